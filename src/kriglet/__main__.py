@@ -1,0 +1,3 @@
+from kriglet.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,102 @@
+"""The text forms of parameters and of their values."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from kriglet.errors import InputError, unknown
+from kriglet.search.space import Choice, Integer, Levels, Real
+
+FORMS = (
+    "Write NAME=0..1, NAME=1e-5..1 log, NAME=20..120 step 5, NAME=1..8 integer, "
+    "NAME=16,32,64, NAME=THF,water or NAME=1,2,3 labels."
+)
+NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+RANGE = re.compile(
+    rf"(?P<low>{NUMBER})\s*\.\.\s*(?P<high>{NUMBER})"
+    rf"(?:\s+(?:(?P<log>log)|(?P<integer>integer)|step\s+(?P<step>{NUMBER})))*"
+)
+# Dots between digits, or a lone "20-120", are a range mistyped and not a label.
+MEANT_AS_RANGE = re.compile(rf"[^\"]*\.\..*|{NUMBER}\s*(?:-|–|:|to)\s*{NUMBER}(?:\s.*)?")
+
+Parameter = Real | Integer | Levels | Choice
+
+
+def parse_params(texts: Iterable[str] | None) -> dict[str, Parameter]:
+    """A space from the texts of `--param`."""
+    return {name: parse_param(name, form) for name, form in assignments("--param", texts).items()}
+
+
+def parse_param(name: str, form: str) -> Parameter:
+    try:
+        return _parameter(form.strip())
+    except InputError as error:
+        raise InputError(f"Cannot use the parameter {f'{name}={form}'!r}. {error}") from None
+
+
+def parse_given(texts: Iterable[str] | None, space: Mapping[str, Any]) -> dict[str, Any]:
+    """The values of `--given`, each as the number or label that its parameter takes."""
+    given: dict[str, Any] = {}
+    for name, text in assignments("--given", texts).items():
+        if name not in space:
+            raise unknown("parameter", name, space)
+        given[name] = _value(name, text, space[name])
+    return given
+
+
+def assignments(flag: str, texts: Iterable[str] | None) -> dict[str, str]:
+    """Split each NAME=VALUE. Backticks go round a name that holds an equals sign."""
+    pairs: dict[str, str] = {}
+    for text in texts or ():
+        found = re.fullmatch(r"\s*(?:`([^`]+)`\s*|([^=\s][^=]*))=(.+)", text, re.DOTALL)
+        if not found:
+            raise InputError(f"{flag} takes NAME=VALUE, which {text!r} is not.")
+        name = (found[1] or found[2]).strip()
+        if name in pairs:
+            raise InputError(f"{flag} names {name!r} twice. Keep one.")
+        pairs[name] = found[3].strip()
+    return pairs
+
+
+def _parameter(form: str) -> Parameter:
+    if found := RANGE.fullmatch(form):
+        low, high, log = _number(found["low"]), _number(found["high"]), bool(found["log"])
+        step = _number(found["step"]) if found["step"] else None
+        if not found["integer"]:
+            return Real(low, high, log=log, step=step)
+        if step is not None:
+            raise InputError("Give a step or 'integer', not both.")
+        return Integer(low, high, log=log)
+    listed = re.sub(r"\s+labels$", "", form)
+    if listed == form and MEANT_AS_RANGE.fullmatch(form):
+        raise InputError(FORMS)
+    try:
+        items = [item.strip() for item in next(csv.reader([listed], skipinitialspace=True))]
+    except csv.Error:
+        raise InputError(FORMS) from None
+    if not items or not all(items):
+        raise InputError(f"One of its values is empty. {FORMS}")
+    if listed == form and all(re.fullmatch(NUMBER, item) for item in items):
+        return Levels([_number(item) for item in items])
+    return Choice(items)
+
+
+def _value(name: str, text: str, parameter: Any) -> Any:
+    if isinstance(parameter, Choice):
+        labels = {str(label): label for label in parameter.values}
+        folded = {key.casefold(): label for key, label in labels.items()}
+        if text not in labels and text.casefold() not in folded:
+            raise unknown(f"{name} label", text, labels)
+        return labels[text] if text in labels else folded[text.casefold()]
+    if not re.fullmatch(NUMBER, text):
+        raise InputError(f"{name!r} is a number, which {text!r} is not.")
+    return _number(text)
+
+
+def _number(text: str) -> Any:
+    """An int where the user wrote one, so that it is passed on as 16 and not 16.0."""
+    if not math.isfinite(float(text)):
+        raise InputError(f"{text} is too large a number.")
+    return int(text) if re.fullmatch(r"[+-]?[0-9]{1,18}", text) else float(text)

@@ -1,0 +1,1 @@
+"""Users' sheets, in and out."""
