@@ -1,0 +1,194 @@
+"""A space of named parameters, and the three forms that a point in it takes.
+
+`params` is the user's dict. `values` is a row of floats in the user's units, a label being its
+position in its list. `x` is the search's row: as `values`, but each number runs from 0 to 1.
+"""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from kriglet.arrays import Array
+from kriglet.errors import InputError, listing, unknown
+from kriglet.search.parameters import (
+    Choice,
+    Integer,
+    Levels,
+    Parameter,
+    Real,
+    finite,
+    is_label,
+    is_number,
+    plain,
+)
+
+__all__ = ["Choice", "Integer", "Levels", "Parameter", "Params", "Real", "Space"]
+
+Params: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Space:
+    parameters: Mapping[str, Parameter]
+
+    @classmethod
+    def of(cls, space: "Mapping[str, Any] | Space") -> "Space":
+        """From a user's dict, where a tuple is a real range and a list is levels or labels."""
+        if isinstance(space, Space):
+            return space
+        if not isinstance(space, Mapping) or not space:
+            raise InputError(
+                f"A space is a dict of parameters, such as {{'x': (0, 1)}}, not {space!r}."
+            )
+        parameters = {}
+        for name, written in space.items():
+            if not isinstance(name, str) or not name:
+                raise InputError(f"A parameter's name must be text, not {name!r}.")
+            try:
+                parameters[name] = _parameter(written)
+            except InputError as error:
+                raise InputError(f"Parameter {name!r}: {error}") from None
+        return cls(parameters)
+
+    @classmethod
+    def spanning(cls, columns: Mapping[str, Sequence[Any]]) -> "Space":
+        """The smallest space that holds every row of a table."""
+        return cls.of({name: _spanning(name, column) for name, column in columns.items()})
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.parameters)
+
+    @cached_property
+    def labels(self) -> Array:
+        """Which columns are labels."""
+        return np.array([isinstance(p, Choice) for p in self.parameters.values()])
+
+    @cached_property
+    def sizes(self) -> Array:
+        """How many values each parameter has: infinity for a continuous one."""
+        return np.array([p.size for p in self.parameters.values()], float)
+
+    @cached_property
+    def bounds(self) -> Array:
+        """The lowest `values` and the highest."""
+        return np.array([(p.low, p.high) for p in self.parameters.values()], float).T
+
+    def check(self, params: Mapping[str, Any], *, partial: bool = False) -> Params:
+        """A user's `params` as plain Python values, in the space's order.
+
+        They may lie outside the bounds or use other labels, as a run made elsewhere may.
+        """
+        if not isinstance(params, Mapping):
+            raise InputError(f"Give the settings as a dict of names and values, not {params!r}.")
+        for name in params:
+            if name not in self.parameters:
+                raise unknown("parameter", name, self.names)
+        if not partial and (missing := [name for name in self.names if name not in params]):
+            raise InputError(f"There is no value for {listing(missing)}. Give every parameter.")
+        return {n: self._check(n, plain(params[n])) for n in self.names if n in params}
+
+    def _check(self, name: str, value: Any) -> Any:
+        parameter = self.parameters[name]
+        if isinstance(parameter, Choice):
+            if not is_label(value):
+                raise InputError(f"{name!r} must be a label, not {value!r}.")
+            known = value in parameter.values
+            return parameter.values[parameter.values.index(value)] if known else value
+        number = finite(value, repr(name))
+        if isinstance(parameter, Real | Integer) and parameter.log and number <= 0:
+            raise InputError(f"{name!r} is on a log scale, so it must be above 0, not {value!r}.")
+        return parameter.native(number)
+
+    def encode(self, rows: Sequence[Mapping[str, Any]]) -> Array:
+        """`values` from checked `params`."""
+        return self.encode_columns({name: [row[name] for row in rows] for name in self.names})
+
+    def encode_columns(self, columns: Mapping[str, Iterable[Any]]) -> Array:
+        """`values` from a table. Labels that the space lacks are numbered on from its own."""
+        encoded = []
+        for name, parameter in self.parameters.items():
+            column = columns[name]
+            if isinstance(parameter, Choice):
+                codes = {label: code for code, label in enumerate(parameter.values)}
+                column = [codes.setdefault(label, len(codes)) for label in column]
+            encoded.append(np.asarray(column, float))
+        return np.stack(encoded, axis=1)
+
+    def decode(self, values: Array) -> list[Params]:
+        items = self.parameters.items()
+        return [
+            {name: p.native(value) for (name, p), value in zip(items, row, strict=True)}
+            for row in values.tolist()
+        ]
+
+    def columns(self, values: Array) -> dict[str, Any]:
+        """`values` as a table that `kg.fit` and `predict` take."""
+        return {
+            name: [p.native(code) for code in column] if isinstance(p, Choice) else column
+            for (name, p), column in zip(self.parameters.items(), values.T, strict=True)
+        }
+
+    def to_unit(self, values: Array) -> Array:
+        return self._each("to_unit", values)
+
+    def from_unit(self, x: Array) -> Array:
+        """The inverse of `to_unit`, with no rounding to steps."""
+        return self._each("from_unit", x)
+
+    def nearest(self, values: Array) -> Array:
+        """The closest values that can be set: within bounds and on steps."""
+        return self._each("nearest", values)
+
+    def _each(self, method: str, rows: Array) -> Array:
+        out = np.empty(rows.shape)
+        for j, parameter in enumerate(self.parameters.values()):
+            out[:, j] = getattr(parameter, method)(rows[:, j])
+        return out
+
+
+def _parameter(written: Any) -> Parameter:
+    if isinstance(written, Parameter):
+        return written
+    if isinstance(written, tuple):
+        if len(written) != 2 or not all(map(is_number, written)):
+            raise InputError(
+                f"A tuple is a range (low, high). For the values {written} use a list."
+            )
+        return Real(*written)
+    if not isinstance(written, list | range | np.ndarray):
+        raise InputError(
+            f"Write (low, high), a list, or kg.Real, Integer, Levels or Choice, not {written!r}."
+        )
+    values = list(written)
+    if not values or not all(map(is_number, values)):
+        return Choice(values)
+    if len(values) == 2 and isinstance(written, list):
+        low, high = values
+        raise InputError(
+            f"{values} could be a range or two levels. "
+            f"Write ({low}, {high}) or kg.Levels([{low}, {high}])."
+        )
+    return Levels(values)
+
+
+def _spanning(name: str, column: Sequence[Any]) -> Parameter:
+    if not all(map(is_number, column)):
+        labels: dict[Hashable, None] = {}
+        for row, label in enumerate(column):
+            if not is_label(label):
+                raise InputError(f"Row {row} of {name!r} is {label!r}. Fill it in or drop the row.")
+            labels[label] = None
+        return Choice(list(labels))
+    numbers = np.asarray(column, float)
+    for row in np.flatnonzero(~np.isfinite(numbers))[:1]:
+        finite(column[row], f"Row {row} of {name!r}")
+    low, high = min(column), max(column)
+    if low == high:
+        return Levels([low])
+    whole = all(isinstance(value, int) for value in column) and math.ulp(max(-low, high)) <= 1
+    return Integer(low, high) if whole else Real(low, high)
