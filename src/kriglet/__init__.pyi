@@ -5,7 +5,6 @@ from .kernels.catalogue import RBF as RBF
 from .kernels.catalogue import Categorical as Categorical
 from .kernels.catalogue import Constant as Constant
 from .kernels.catalogue import Linear as Linear
-from .kernels.catalogue import LogScale as LogScale
 from .kernels.catalogue import Matern12 as Matern12
 from .kernels.catalogue import Matern32 as Matern32
 from .kernels.catalogue import Matern52 as Matern52
@@ -13,6 +12,7 @@ from .kernels.catalogue import Periodic as Periodic
 from .kernels.catalogue import RationalQuadratic as RationalQuadratic
 from .kernels.catalogue import Stationary as Stationary
 from .kernels.catalogue import White as White
+from .kernels.logscale import LogScale as LogScale
 from .kernels.priors import Gamma as Gamma
 from .kernels.priors import HalfNormal as HalfNormal
 from .kernels.priors import InverseGamma as InverseGamma

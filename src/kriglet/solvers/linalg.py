@@ -1,0 +1,79 @@
+"""Matrix work that solvers share."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ..arrays import Array
+from ..errors import InputError
+from ..kernels.covariance import Covariance
+
+# The side of a tile: the few arrays that a kernel makes of this size stay in the cache.
+TILE = 160
+# Work that needs less than this never asks how much memory is free.
+SURELY_FITS = 2**28
+# Between these numbers of rows, BLAS threads are woken and cost more than they bring.
+THREADS_HURT = range(64, 600)
+
+
+def tiles(n: int) -> Iterator[tuple[slice, slice]]:
+    """Rows and columns of the tiles that cover the upper triangle of an n×n matrix."""
+    count = -(-n // TILE)
+    bands = [slice(n * i // count, n * j // count) for i, j in pairwise(range(count + 1))]
+    return ((rows, columns) for i, rows in enumerate(bands) for columns in bands[i:])
+
+
+def conditional_covariance(kernel: Covariance, x: Array, V: Array) -> Array:
+    """k(x, x) - V Vᵀ, each pair worked out once."""
+    require_memory(8 * len(x) ** 2, f"A covariance of {len(x):,} rows", "Ask for fewer rows.")
+    result = np.empty((len(x), len(x)))
+    for rows, columns in tiles(len(x)):
+        tile = kernel.block(x[rows], x[columns]).values
+        tile -= V[rows] @ V[columns].T
+        if rows == columns:
+            tile = (tile + tile.T) / 2
+            np.fill_diagonal(tile, np.maximum(tile.diagonal(), 0))
+        result[rows, columns] = tile
+        result[columns, rows] = tile.T
+    return result
+
+
+def gaussian_draws(covariance: Array, count: int, rng: np.random.Generator) -> Array:
+    """Zero-mean draws. Pivoting copes with a singular `covariance`, which is overwritten."""
+    factor, pivots, rank, _ = lapack.dpstrf(covariance.T, lower=True, overwrite_a=True)
+    draws = np.empty((count, len(covariance)))
+    draws[:, pivots - 1] = rng.standard_normal((count, rank)) @ np.tril(factor[:, :rank]).T
+    return draws
+
+
+def require_memory(size: float, what: str, way_out: str) -> None:
+    """Refuse work that needs `size` bytes, before it starts, if they are not to be had."""
+    if size > SURELY_FITS:
+        import psutil
+
+        if size > (free := psutil.virtual_memory().available):
+            raise InputError(
+                f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free. "
+                + way_out
+            )
+
+
+def blas_threads_for(rows: int) -> AbstractContextManager[Any]:
+    """One BLAS thread where matrices of this size gain by it."""
+    return one_blas_thread() if rows in THREADS_HURT else nullcontext()
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
