@@ -249,7 +249,8 @@ class Choice:
         return x
 
     def native(self, code: float) -> Hashable:
-        return self.values[int(code)]
+        # A code past the list belongs to a label that has since been taken out of the space.
+        return self.values[int(code)] if code < self.size else f"(removed {code:g})"
 
 
 Parameter: TypeAlias = Real | Integer | Levels | Choice

@@ -1,0 +1,93 @@
+"""What a history teaches: a model of each goal, of each limit, and of where runs fail."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kriglet.arrays import Array
+from kriglet.search.history import History
+from kriglet.search.scoring import Model, Score, Term, chance_between
+from kriglet.search.space import Space
+from kriglet.search.surrogate import Surrogate, fit_surrogate
+
+# One result has no spread, so nothing sets the scale of a model.
+FEWEST_RESULTS = 2
+# A run is taken to succeed where the model of failure (1) and success (0) is below this.
+FAILURE_EDGE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Models:
+    """Each is fitted when first needed, and serves a whole batch."""
+
+    space: Space
+    history: History
+    gp: Any = None
+    warp: bool = True
+
+    @property
+    def ready(self) -> bool:
+        """Whether the results say anything yet. Until two of them differ, they do not."""
+        history = self.history
+        if history.complete.sum() < FEWEST_RESULTS:
+            return False
+        results = np.hstack([history.costs, history.limited])
+        return bool((np.fmin.reduce(results) < np.fmax.reduce(results)).any())
+
+    @cached_property
+    def goals(self) -> tuple[Model, ...]:
+        history = self.history
+        columns = zip(history.costs.T, history.cost_noise.T, history.signs, strict=True)
+        if self.gp is not None:
+            from kriglet.search.custom import fit_custom
+
+            return tuple(fit_custom(self.space, history.values, *c, self.gp) for c in columns)
+        # A warp would bend the trade-off between goals.
+        warp = self.warp and len(history.signs) == 1
+        return tuple(self._fit(costs, noise, warp) for costs, noise, _ in columns)
+
+    @cached_property
+    def limits(self) -> dict[int, Surrogate]:
+        """By position, for the limits that have been measured."""
+        history = self.history
+        return {
+            k: self._fit(column, history.limited_noise[:, k])
+            for k, column in enumerate(history.limited.T)
+            if np.isfinite(column).sum() >= FEWEST_RESULTS
+        }
+
+    def limit_terms(self, pending: Array | None = None) -> tuple[Term, ...]:
+        """The log chance of meeting each limit."""
+        bounds = [(limit.low, limit.high) for limit in self.history.limits]
+        return tuple(
+            chance_between(believing(model, pending), *bounds[k], model.noise)
+            for k, model in self.limits.items()
+        )
+
+    @cached_property
+    def failure_terms(self) -> tuple[Term, ...]:
+        """The log chance that a run succeeds, once any has failed."""
+        history = self.history
+        if not history.failed.any():
+            return ()
+        outcomes = np.where(history.pending, np.nan, history.failed)
+        model = self._fit(outcomes, np.zeros(len(outcomes)))
+        return (chance_between(model, -np.inf, FAILURE_EDGE, model.noise),)
+
+    def chance(self, x: Array) -> float | None:
+        """That one point meets every limit. None without limits, or results for each."""
+        if not self.history.limits or len(self.limits) < len(self.history.limits):
+            return None
+        return float(np.exp(Score(self.limit_terms())(x[None])[0]))
+
+    def _fit(self, results: Array, noise: Array, warp: bool = False) -> Surrogate:
+        rows = np.isfinite(results)
+        return fit_surrogate(
+            self.space, self.history.x[rows], results[rows], noise[rows], warp=warp
+        )
+
+
+def believing(model: Model, x: Array | None) -> Model:
+    return model if x is None or not len(x) else model.believing(x)
