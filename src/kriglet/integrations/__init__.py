@@ -1,0 +1,1 @@
+"""kriglet behind the interfaces of other libraries. Each needs its extra."""

@@ -1,0 +1,1 @@
+"""Trials, their storage, and the loop that runs them. Everything with an effect is here."""

@@ -1,0 +1,183 @@
+"""What a model makes of the trials: predictions, and which settings to believe in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+import kriglet as kg
+from kriglet.arrays import Array
+from kriglet.errors import KrigletError, listing, unknown
+from kriglet.search.history import penalties
+from kriglet.search.space import Choice, Params
+from kriglet.search.suggest import optimum
+from kriglet.study import standing
+from kriglet.study.plan import Goal, Plan
+from kriglet.study.trial import Trial, spell
+
+if TYPE_CHECKING:
+    from kriglet.regression.posterior import Posterior
+    from kriglet.regression.prediction import Prediction
+
+Fits: TypeAlias = "dict[str, tuple[Plan, list[Trial], Posterior]]"
+LEVEL = 0.95
+# What breaking a limit costs a setting, in ranges of the goal: more than it could ever gain.
+BREACH = 1000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What the model expects of a goal at some settings."""
+
+    params: Params
+    goal: str
+    value: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Best(Trial):
+    """The trial that the model believes in most.
+
+    Attributes
+    ----------
+    value : the model's estimate of the goal at its settings.
+    interval : for the true value there. It allows for the trial having been picked as a winner.
+    observed : what the trial measured.
+    record : the trial with the best single measurement, which may have been luck.
+    """
+
+    goal: str
+    value: float
+    interval: tuple[float, float]
+    observed: float
+    record: Trial
+
+    __hash__ = Trial.__hash__
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        lines = [
+            f"Best is trial {self.number}: {spell(self.params)}",
+            f"  estimated {self.goal}: {self.value:.6g} (95% interval {low:.6g} to {high:.6g})",
+            f"  observed {self.goal}: {self.observed:.6g}",
+        ]
+        if (record := self.record.results[self.goal]) != self.observed:
+            lines.append(f"  best single observation: {record:.6g}, in trial {self.record.number}")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    """A study at one moment. `fits` is a memo of models, which outlives it."""
+
+    plan: Plan
+    trials: list[Trial]
+    fits: Fits
+
+    def measured(self, result: str) -> list[Trial]:
+        """The trials that a result's model learns from. A huge penalty counts as a failure."""
+        trials = [t for t in self.trials if result in t.results and t.state != "retracted"]
+        for goal in self.plan.goals:
+            if goal.name == result:
+                trials = [trial for trial in trials if trial.state == "done"]
+                flagged = penalties(-goal.sign * _values(trials, result))
+                return [trial for trial, flag in zip(trials, flagged, strict=True) if not flag]
+        return trials
+
+    def model(self, result: str) -> "Posterior":
+        if result not in self.plan.result_names:
+            raise unknown("result", result, self.plan.result_names)
+        if not (trials := self.measured(result)):
+            raise KrigletError(f"No trial has measured {result!r} yet. Run or add one first.")
+        if self.fits.get(result, ())[:2] != (self.plan, trials):
+            self.fits[result] = (self.plan, trials, self.fit(trials, result))
+        return self.fits[result][2]
+
+    def fit(self, trials: Sequence[Trial], result: str) -> "Posterior":
+        parameters = self.plan.space.parameters
+        data = self.columns([trial.params for trial in trials])
+        sds = np.array([trial.noise.get(result, 0.0) for trial in trials])
+        return kg.fit(
+            data | {result: _values(trials, result)},
+            target=result,
+            labels={
+                name: list(dict.fromkeys([*parameter.values, *data[name]]))
+                for name, parameter in parameters.items()
+                if isinstance(parameter, Choice)
+            },
+            logs=[name for name, p in parameters.items() if getattr(p, "log", False)],
+            gp=self.plan.gp if result in self.plan.maximize + self.plan.minimize else None,
+            noise=sds if sds.any() else None,
+        )
+
+    def columns(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+        return {name: [row[name] for row in rows] for name in self.plan.space.names}
+
+    def predict(self, rows: Sequence[Params]) -> "dict[str, Prediction]":
+        names = [name for name in self.plan.result_names if self.measured(name)]
+        return {name: self.model(name).predict(self.columns(rows)) for name in names}
+
+    def goal(self) -> Goal:
+        if len(self.plan.goals) > 1:
+            raise KrigletError("With several goals no one trial is best. See the Pareto front.")
+        return self.plan.goals[0]
+
+    def contenders(self, given: Mapping[str, Any] | None) -> list[Trial]:
+        """The trials that could be recommended, or an error that says why there are none."""
+        trials = standing.scored(self.plan, self.trials)
+        if given:
+            trials = standing.within(self.plan.region.given(given), trials)
+        which = f"No trial with {spell(given)}" if given else "No trial"
+        if not trials:
+            names = listing(goal.name for goal in self.plan.goals)
+            raise KrigletError(f"{which} has a result for {names} yet.")
+        if not (trials := standing.acceptable(self.plan, trials)):
+            raise KrigletError(f"{which} meets the limits yet: {listing(self.plan.limits)}.")
+        return trials if given else standing.allowed(self.plan, trials)
+
+    def best(self, given: Mapping[str, Any] | None) -> Best:
+        goal = self.goal()
+        trials = self.contenders(given)
+        observed = _values(trials, goal.name)
+        prediction = self.model(goal.name).predict(self.columns([t.params for t in trials]))
+        row = int(np.argmax(goal.sign * prediction.mean))
+        low, high = prediction.interval(LEVEL)
+        return Best(
+            **vars(trials[row]),
+            goal=goal.name,
+            value=float(prediction.mean[row]),
+            interval=(float(low[row]), float(high[row])),
+            observed=float(observed[row]),
+            record=trials[int(np.argmax(goal.sign * observed))],
+        )
+
+    def predicted_best(self, given: Mapping[str, Any] | None) -> Estimate:
+        goal = self.goal()
+        model = self.model(goal.name)
+        span = float(np.ptp(_values(self.measured(goal.name), goal.name))) or 1.0
+
+        def score(columns: Mapping[str, Any]) -> Array:
+            return goal.sign * model.predict(columns).mean / span - BREACH * self.breaches(columns)
+
+        near = [trial.params for trial in standing.ranked(self.plan, self.trials)[:5]]
+        params = optimum(self.plan.region.given(given), score, seed=self.plan.seed, near=near)
+        if self.breaches(self.columns([params]))[0]:
+            raise KrigletError(f"Nothing is predicted to meet {listing(self.plan.limits)} yet.")
+        prediction = model.predict(self.columns([params]))
+        low, high = prediction.interval(LEVEL)
+        return Estimate(params, goal.name, prediction.mean.item(), (low.item(), high.item()))
+
+    def breaches(self, columns: Mapping[str, Any]) -> Array:
+        """At each row, how many limits the predicted results break."""
+        known = {name: np.asarray(column) for name, column in columns.items()}
+        count = np.zeros(len(next(iter(known.values()))))
+        for limit in self.plan.parsed_limits:
+            known |= {name: self.model(name).predict(columns).mean for name in limit.names}
+            count += ~limit.condition.holds(known)
+        return count
+
+
+def _values(trials: Sequence[Trial], result: str) -> Array:
+    return np.array([trial.results[result] for trial in trials], float)

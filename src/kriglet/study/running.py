@@ -1,0 +1,191 @@
+"""The loop that keeps workers busy and records what they find."""
+
+import logging
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from kriglet.errors import InputError, KrigletError
+from kriglet.progress import progress_bar
+from kriglet.study.asking import Request, hand_out, spent
+from kriglet.study.ledger import Ledger
+from kriglet.study.results import finish
+from kriglet.study.standing import gains
+from kriglet.study.stopping import Rules
+from kriglet.study.trial import Trial, spell
+from kriglet.study.workers import Halt, Job, Objective, Submit, hire, wanted_numbers
+
+# This many exceptions before any result are more likely a bug than bad settings.
+BUG_STREAK = 5
+REFRESH_SECONDS = 0.5
+INTERRUPTED = "it was interrupted"
+USED_UP = "the space is used up, with every allowed setting tried"
+
+log = logging.getLogger("kriglet")
+
+
+@dataclass
+class Run:
+    """One call of `Study.run`."""
+
+    ledger: Ledger
+    objective: Objective
+    rules: Rules
+    workers: int
+    executor: Executor | None
+    given: Mapping[str, Any] | None
+    callback: Callable[[Trial], Any] | None
+    keep_going: bool
+    stopped: str | None = None
+    busy: dict[Future[Any], tuple[int, Trial]] = field(default_factory=dict)
+
+    def go(self, progress: bool | None) -> str:
+        """Run until a rule says stop and the last trial is in. Returns the reason."""
+        numbers = wanted_numbers(self.objective, self.ledger.plan.space.names)
+        with (
+            self.ledger.running() as runner,
+            hire(self.workers, self.executor) as submit,
+            self._display(progress) as show,
+        ):
+            try:
+                self._reopen_suspected_bug()
+                self._start(submit, runner, numbers)
+                while self.busy:
+                    show()
+                    wait(self.busy, REFRESH_SECONDS, FIRST_COMPLETED)
+                    # Workers that come free together share one fit.
+                    if self._collect():
+                        self._start(submit, runner, numbers)
+            except KeyboardInterrupt:
+                self.stopped = INTERRUPTED
+            finally:
+                self._salvage()
+        return self.stopped or self._why_idle()
+
+    def _start(self, submit: Submit, runner: str, numbers: list[str]) -> None:
+        self.stopped = self.stopped or self.rules.met(*self.ledger.snapshot())
+        if self.stopped:
+            return
+        free = sorted(set(range(self.workers)) - {worker for worker, _ in self.busy.values()})
+        request = Request(len(free), given=self.given, runner=runner, budget=self.rules.budget)
+        for worker, trial in zip(free, hand_out(self.ledger, request), strict=False):
+            offered = {"trial": trial.number, "worker": worker}
+            keywords = {**trial.params, **{name: offered[name] for name in numbers}}
+            self.busy[submit(worker, Job(self.objective, keywords))] = (worker, trial)
+
+    def _collect(self) -> bool:
+        """Record every trial that has come in. Returns whether there was one."""
+        arrived = [future for future in self.busy if future.done()]
+        for future in arrived:
+            trial, error = self._outcome(future)
+            recorded = self._record(trial)
+            del self.busy[future]
+            if not recorded:
+                continue
+            if error and not self.keep_going and _suspected_bug(self._trials()):
+                error.add_note(
+                    f"The first {BUG_STREAK} trials all failed, which is probably a bug. "
+                    "They will be tried again when the study is next run. If such failures are "
+                    "expected, pass keep_going=True (--keep-going)."
+                )
+                raise error
+            if trial.state == "failed":
+                log.warning(
+                    "Trial %d failed at %s: %s", trial.number, spell(trial.params), trial.reason
+                )
+            answer = self.callback(trial) if self.callback else None
+            if isinstance(answer, bool | np.bool_) and answer:
+                self.stopped = self.stopped or "the callback asked to stop"
+        return bool(arrived)
+
+    def _salvage(self) -> None:
+        """However the run ends, keep the results that are in, and call off the rest."""
+        for future in self.busy:
+            if not future.done():
+                future.cancel()
+            elif not future.cancelled() and future.exception() is None:
+                self._record(self._outcome(future)[0])
+
+    def _outcome(self, future: Future[Any]) -> tuple[Trial, BaseException | None]:
+        _, trial = self.busy[future]
+        # A broken executor of our own is one crashed worker. A user's is the end of them all.
+        if future.cancelled() or (self.executor and isinstance(future.exception(), BrokenExecutor)):
+            raise Halt("The executor stopped working. Run again to take up its unfinished trials.")
+        error = future.exception()
+        if isinstance(error, Halt | KeyboardInterrupt):
+            raise error
+        if error is None:
+            try:
+                plan, earlier = self.ledger.plan, self.ledger.trials
+                return finish(plan, trial, future.result(), earlier=earlier), None
+            except InputError as unusable:
+                error = unusable
+        kind = "" if isinstance(error, KrigletError) else f"{type(error).__name__}: "
+        trace = "".join(traceback.format_exception(error))
+        failed = replace(trial, state="failed", reason=f"{kind}{error}", traceback=trace)
+        return replace(failed, finished=time.time()), error
+
+    def _record(self, trial: Trial) -> bool:
+        """Store a finished trial, unless it was settled by hand while it ran."""
+        try:
+            with self.ledger.writing():
+                waiting = self.ledger.trials[trial.number].state == "pending"
+                self.ledger.put([trial] if waiting else [])
+        except KrigletError as error:
+            error.add_note(f"Not stored: {trial!r}")
+            raise
+        return waiting
+
+    def _trials(self) -> list[Trial]:
+        return self.ledger.snapshot()[1]
+
+    def _reopen_suspected_bug(self) -> None:
+        """What a bug failed says nothing of its settings, so it must not steer the search."""
+        with self.ledger.writing():
+            suspects = [] if self.keep_going else _suspected_bug(self.ledger.trials)
+            self.ledger.put(Trial(t.number, t.params, runner=t.runner) for t in suspects)
+
+    def _why_idle(self) -> str:
+        budget = self.rules.budget
+        if budget is not None and spent(self._trials()) >= budget:
+            return f"the budget of {budget} trials is spent"
+        log.warning("Stopped: %s.", USED_UP)
+        return USED_UP
+
+    @contextmanager
+    def _display(self, progress: bool | None) -> Iterator[Callable[[], None]]:
+        """Yield a function that brings the progress bar up to date, if it is due."""
+        began, due = time.monotonic(), 0.0
+        budget, deadline = self.rules.budget, self.rules.deadline
+
+        def show() -> None:
+            nonlocal due
+            if progress is False or (now := time.monotonic()) < due:
+                return
+            due = now + REFRESH_SECONDS
+            plan, trials = self.ledger.snapshot()
+            finished = sum(trial.state in ("done", "failed") for trial in trials)
+            note = f"{finished} of {budget}" if budget else f"{finished} finished"
+            for best in gains(plan, trials)[-1:] if len(plan.goals) == 1 else []:
+                note += f", best so far {best.results[plan.goals[0].name]:.6g}"
+            by_time = (now - began) / (deadline - began) if deadline else 0.0
+            report(max(finished / budget if budget else 0.0, by_time), note)
+
+        with progress_bar("Trials", 1 if budget or deadline else None, show=progress) as report:
+            yield show
+            due = 0.0
+            show()
+
+
+def _suspected_bug(trials: list[Trial]) -> list[Trial]:
+    """The trials that raised, if the first few all did and none has succeeded."""
+    live = [trial for trial in trials if trial.state != "retracted"]
+    raised = [trial for trial in live if trial.traceback]
+    streak = len(raised) >= BUG_STREAK and raised[:BUG_STREAK] == live[:BUG_STREAK]
+    return raised if streak and not any(trial.state == "done" for trial in live) else []
