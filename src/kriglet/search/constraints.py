@@ -46,15 +46,15 @@ class Rules:
     constraints: tuple[Constraint, ...]
 
     @property
-    def _condition(self) -> Condition:
+    def condition(self) -> Condition:
         return AllOf(tuple(constraint.condition for constraint in self.constraints))
 
-    def _columns(self, values: Array) -> Columns:
+    def columns(self, values: Array) -> Columns:
         return dict(zip(self.space.names, np.moveaxis(values, -1, 0), strict=True))
 
     def hold(self, values: Array, equal_within: float = ROUNDING) -> Array:
         with np.errstate(all="ignore"):
-            met = self._condition.holds(self._columns(values), equal_within)
+            met = self.condition.holds(self.columns(values), equal_within)
         return met & np.ones(len(values), bool)
 
     def repair(self, values: Array, movable: Array) -> tuple[Array, Array]:
@@ -115,7 +115,7 @@ class Rules:
         nudged = np.tile(values, (len(loose) + 1, 1, 1))
         nudged[np.arange(1, len(loose) + 1), :, loose] += (NUDGE * inward * scales).T
         with np.errstate(all="ignore"):
-            distance, normal = _pulls(self._condition, self._columns(nudged), nudged.shape[:2])
+            distance, normal = _pulls(self.condition, self.columns(nudged), nudged.shape[:2])
         distance[np.isinf(distance)] = 0
         gram = normal @ normal.mT + DAMPING * np.eye(normal.shape[1])
         return (normal.mT @ np.linalg.solve(gram, distance[..., None]))[..., 0] * inward

@@ -135,3 +135,12 @@ class AnyOf:
 
 
 Condition: TypeAlias = Compare | AllOf | AnyOf
+
+
+def conjuncts(condition: Condition) -> Iterator[Condition]:
+    """The smallest parts that must each hold."""
+    if isinstance(condition, Compare) or (isinstance(condition, AnyOf) and condition.parts[1:]):
+        yield condition
+    else:
+        for part in condition.parts:
+            yield from conjuncts(part)

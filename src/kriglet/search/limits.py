@@ -1,7 +1,7 @@
 """Limits on measured results: each is one quantity, and the range that it must fall in."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,29 +48,19 @@ def parse_limits(texts: Iterable[str] | str | None, space: Space) -> tuple[Limit
             raise InputError(f"The limit {text!r} names no result. Give it as a constraint.")
         if any(isinstance(space.parameters.get(name), Choice) for name in names):
             raise InputError(f"The limit {text!r} names labels. Write it over numbers only.")
-        for comparison in _comparisons(condition, text):
+        for comparison in tree.conjuncts(condition):
             limit = _limit(text, results, comparison)
             earlier = limits.get(limit.quantity)
             limits[limit.quantity] = _joined(earlier, limit) if earlier else limit
     return tuple(limits.values())
 
 
-def _comparisons(condition: tree.Condition, text: str) -> Iterator[tree.Compare]:
-    if isinstance(condition, tree.Compare):
-        if condition.relation in ("<", "<="):
-            yield condition
-            return
-    elif isinstance(condition, tree.AllOf) or len(condition.parts) == 1:
-        for part in condition.parts:
-            yield from _comparisons(part, text)
-        return
-    raise InputError(
-        f"The limit {text!r} must be a bound or a range, such as 'impurity <= 0.5' or "
-        "'6 <= pH <= 8'. It cannot use ==, !=, in or or."
-    )
-
-
-def _limit(text: str, names: tuple[str, ...], comparison: tree.Compare) -> Limit:
+def _limit(text: str, names: tuple[str, ...], comparison: tree.Condition) -> Limit:
+    if not isinstance(comparison, tree.Compare) or comparison.relation not in ("<", "<="):
+        raise InputError(
+            f"The limit {text!r} must be a bound or a range, such as 'impurity <= 0.5' or "
+            "'6 <= pH <= 8'. It cannot use ==, !=, in or or."
+        )
     left, right = comparison.left, comparison.right
     if isinstance(right, tree.Constant):
         return Limit(text, names, left, -math.inf, right.value, comparison)

@@ -12,6 +12,7 @@ from kriglet.arrays import Array
 from kriglet.errors import InputError, listing, unknown
 from kriglet.search.candidates import candidate_rows
 from kriglet.search.constraints import Constraint, Rules, parse_constraints
+from kriglet.search.linear import corners
 from kriglet.search.space import Choice, Params, Space
 
 # A finite region is searched row by row if it has this few. Scoring them takes some milliseconds.
@@ -22,9 +23,8 @@ MOST_CELLS = 1_000_000
 ROOMY = 1 / 16
 # The feasible points kept for a tighter region, and the rounds in which they spread through it.
 POOL, SPREADING_ROUNDS = 256, 6
-# A set is called impossible when repairs fail from starts ever further beyond the box (which end
-# on ever more of its faces), and then plain draws fail too.
-REPAIR_STARTS, LAST_DRAWS = (0.0, 0.3, 1.0, 3.0), 50_000
+# Plain draws are the last resort, for rules over labels, which no repair can follow.
+LAST_DRAWS = 50_000
 # A recorded mixture, rounded by whoever wrote it down, still counts as meeting its total.
 RECORDED_WITHIN = 1e-3
 # Two points this close in every coordinate of `x` are one point.
@@ -197,14 +197,20 @@ class Region:
         if self._rows is not None:
             return self._rows
         rng = np.random.default_rng(0)
-        for beyond in REPAIR_STARTS:
-            x = self.space.to_unit(self._draw(POOL, rng))
-            stretch = np.where(self.space.labels, 0, beyond * rng.standard_normal(x.shape))
-            values, met = self._repaired(x + stretch)
-            if met.any():
-                return values[met]
-        values = self._draw(LAST_DRAWS, rng)
-        return values[self._rules.hold(values)]
+        values, met = self._rules.repair(self._draw(POOL, rng), self.movable)
+        if met.mean() >= ROOMY:
+            return values[met]
+        extremes = corners(self._rules, *self._pinned(self.space.bounds.copy()), rng)
+        if extremes is None:
+            return values[met]
+        # Starts from beyond the box end on its faces, where rules such as "at most two" are met.
+        starts = self.space.to_unit(self._draw(2 * POOL, rng))
+        starts += (
+            ~self.space.labels * rng.exponential(size=(2 * POOL, 1)) * rng.normal(size=starts.shape)
+        )
+        more, mended = self._repaired(np.concatenate([self.space.to_unit(extremes), starts]))
+        draws = self._draw(0 if mended.any() else LAST_DRAWS, rng)
+        return np.concatenate([values[met], more[mended], draws[self._rules.hold(draws)]])
 
     @cached_property
     def _pool(self) -> Array:
