@@ -24,6 +24,7 @@ from .plot.report import report as report
 from .regression.files import load as load
 from .regression.fitting import fit as fit
 from .regression.gp import GP as GP
+from .regression.gp import Tails as Tails
 from .regression.likelihoods import Bernoulli as Bernoulli
 from .regression.likelihoods import Poisson as Poisson
 from .regression.likelihoods import StudentT as StudentT
@@ -36,6 +37,7 @@ from .regression.trend import Trend as Trend
 from .regression.validation import cross_validate as cross_validate
 from .regression.warps import Asinh as Asinh
 from .regression.warps import Log as Log
+from .regression.warps import Warp as Warp
 from .search.acquisitions import ConfidenceBound as ConfidenceBound
 from .search.acquisitions import ExpectedImprovement as ExpectedImprovement
 from .search.acquisitions import ProbabilityOfImprovement as ProbabilityOfImprovement

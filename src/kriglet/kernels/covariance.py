@@ -123,3 +123,19 @@ class Multiplied(Combination):
 
     def diagonal(self, x: Array) -> Array:
         return reduce(np.multiply, (part.diagonal(x) for part in self.parts))
+
+
+class Nothing(Covariance):
+    """What a GP with no kernel has: only its mean and noise are left."""
+
+    parameters, theta, arrays = (), np.zeros(0), 1
+
+    def block(self, a: Array, b: Array) -> Block:
+        values = np.zeros((*a.shape[:-1], b.shape[-2]))
+        return Block(values, lambda W: self.theta, lambda W, side=0: np.zeros((a, b)[side].shape))
+
+    def diagonal(self, x: Array) -> Array:
+        return np.zeros(x.shape[:-1])
+
+    def written(self) -> None:
+        return None

@@ -83,6 +83,7 @@ class Parameter(NamedTuple):
     width: float = WEAK  # its log sd
     column: int | None = None  # where there is one for each column
     owner: str = ""
+    least: float = 0.0  # what the default prior is shifted by
 
     @property
     def fixed(self) -> bool:

@@ -1,0 +1,138 @@
+"""How well values of a model's parameters explain some of its rows, with the gradient."""
+
+import math
+from collections.abc import Callable
+from copy import copy
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Array
+from ..solvers.choice import choose
+from ..solvers.contract import Solver
+from .conditioning import Conditioned
+from .model import Model, Parts
+from .observation import GAUSSIAN, Latent, Sites
+from .warps import Warp
+
+# Sites move this share of the way to their new values in a sweep, since all move at once.
+DAMPING = 0.7
+MOST_SWEEPS = 40
+# They have settled when no row's mean moves by this many of its sds.
+SETTLED = 1e-3
+# A warp acts on each row alone, so a central difference gives its gradient cheaply and well.
+WARP_STEP = 1e-5
+
+
+class Evidence:
+    """Other likelihoods than the Gaussian enter as `sites`, held fixed until `settled` again."""
+
+    def __init__(
+        self, model: Model, rows: Array | slice = slice(None), solver: str | None = None
+    ) -> None:
+        self.model, self.rows, self._name, data = model, rows, solver, model.data
+        self.x, self.y, self.known = data.filled[rows], data.y[rows], data.known[rows]
+        self.H, self._gaps = model.terms(self.x), data.gaps[rows]
+        self.sites = model.likelihood.first_sites(self.y)
+        self._solver: Solver | None = None
+        self._basis: Array | None = None
+
+    def posed(self, parts: Parts) -> tuple[Array, Array, Array]:
+        """Each row's latent result, its whole noise variance, and the GP's own part of that."""
+        z = parts.warp.forward(self.y) if self.sites.y is None else self.sites.y
+        own = self.model.noise.variance(self.x, parts.noise) * self.sites.weight
+        whole = own + self.sites.variance + self._known(parts.warp)
+        if self._gaps.any():
+            whole[self._gaps] += self._blur(parts)
+        return z - self.model.level, whole, own
+
+    def _known(self, warp: Warp) -> Array:
+        return (self.known * warp.slope(self.y)) ** 2
+
+    def _blur(self, parts: Parts) -> Array:
+        """How far the function may be, at a row with empty cells, from that at the filled row."""
+        kernel, data = parts.kernel, self.model.data
+        filled = self.x[self._gaps]
+        squares = [
+            kernel.diagonal(x) - 2 * kernel.block(x[:, None], filled[:, None]).values[:, 0, 0]
+            for x in data.imputer.completions(data.x[self.rows][self._gaps])
+        ]
+        return np.maximum(np.mean(squares, axis=0) + kernel.diagonal(filled), 0)
+
+    def conditioned(self, theta: Array) -> Conditioned:
+        parts = self.model.split(theta)
+        z, noise, _ = self.posed(parts)
+        solver = choose(parts.kernel, self.x, noise, self._name)
+        return Conditioned(solver, z, self.H, self.model.integrated)
+
+    def __call__(self, theta: Array) -> tuple[float, Array]:
+        """The log evidence, in a unit-free form, and its gradient for theta."""
+        model, parts = self.model, self.model.split(theta)
+        z, noise, own = self.posed(parts)
+        if self._solver is None or self._basis is None:
+            self._solver = choose(parts.kernel, self.x, noise, self._name)
+            self._basis = model.noise.basis(self.x)
+        given = Conditioned(self._solver.at(parts.kernel, noise), z, self.H, model.integrated)
+        value = given.log_evidence + float(np.log(parts.warp.slope(self.y)).sum())
+        value += (len(z) - given.B.shape[1] + 1) * math.log(model.spread)
+        by_kernel, by_row = given.solver.gradient(given.B)
+
+        def through_warp(own_theta: Array) -> float:
+            warp = model.warp_at(own_theta)
+            changes = by_row * self._known(warp) - given.alpha * (
+                warp.forward(self.y) - model.level
+            )
+            return float((changes + np.log(warp.slope(self.y))).sum())
+
+        by_warp = _slopes(through_warp, theta[len(by_kernel) + len(parts.noise) :])
+        return value, np.concatenate([by_kernel, 2 * (by_row * own) @ self._basis, by_warp])
+
+    def cavity(self, theta: Array, given: Conditioned) -> Latent:
+        """What all the other rows say of each one."""
+        parts, (mean, variance) = self.model.split(theta), given.cavity
+        noise = self.model.noise.variance(self.x, parts.noise) + self._known(parts.warp)
+        if self._gaps.any():
+            variance = variance.copy()
+            variance[self._gaps] += self._blur(parts)
+        return Latent(mean + self.model.level, variance, noise)
+
+    def settled(self, theta: Array, sweeps: int = MOST_SWEEPS) -> tuple[Self, Conditioned]:
+        """With sites that agree with theta, by parallel expectation propagation."""
+        evidence, given = copy(self), self.conditioned(theta)
+        if self.model.likelihood == GAUSSIAN:
+            return evidence, given
+        y = self.model.split(theta).warp.forward(self.y)
+        for _ in range(sweeps):
+            cavity = evidence.cavity(theta, given)
+            evidence.sites = _between(evidence.sites, self.model.likelihood.sites(y, cavity))
+            given = evidence.conditioned(theta)
+            moved = np.abs(given.cavity[0] + self.model.level - cavity.mean)
+            if (moved <= SETTLED * np.sqrt(cavity.variance)).all():
+                break
+        return evidence, given
+
+    def log_marginal_likelihood(self, theta: Array, given: Conditioned) -> float:
+        """Of the results in the user's units; for other likelihoods, as EP estimates it."""
+        warp = self.model.split(theta).warp
+        value = given.log_likelihood + np.log(warp.slope(self.y)).sum()
+        if self.model.likelihood != GAUSSIAN:
+            true = self.model.likelihood.log_density(
+                warp.forward(self.y), self.cavity(theta, given)
+            )
+            stand_in = GAUSSIAN.log_density(given.z, Latent(*given.cavity, given.solver.noise))
+            value += (true - stand_in).sum()
+        return float(value)
+
+
+def _between(old: Sites, new: Sites) -> Sites:
+    """A damped step, in the natural parameters."""
+    weight = 1 / ((1 - DAMPING) / old.weight + DAMPING / new.weight)
+    if old.y is None or new.y is None:
+        return Sites(None, weight)
+    kept, gained = (1 - DAMPING) / old.variance, DAMPING / new.variance
+    return Sites((kept * old.y + gained * new.y) / (kept + gained), weight, 1 / (kept + gained))
+
+
+def _slopes(function: Callable[[Array], float], at: Array) -> list[float]:
+    steps = WARP_STEP * np.eye(len(at))
+    return [(function(at + step) - function(at - step)) / (2 * WARP_STEP) for step in steps]

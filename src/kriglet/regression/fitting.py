@@ -1,0 +1,66 @@
+"""`kg.fit`: from a user's table to a posterior."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+from ..errors import InputError
+from .data import Data
+from .gp import GP
+from .learning import learn
+from .model import Model
+from .observation import Likelihood
+from .posterior import Posterior
+from .selection import select
+
+
+def fit(
+    data: Any,
+    y: Any = None,
+    *,
+    target: Hashable = None,
+    inputs: Any = None,
+    labels: Any = None,
+    logs: Any = None,
+    gp: GP | None = None,
+    noise: Any = None,
+    likelihood: Likelihood | None = None,
+    solver: str | None = None,
+) -> Posterior:
+    """Learn a Gaussian process from data.
+
+    Parameters
+    ----------
+    data
+        An array of shape (n,) or (n, d), a pandas or Polars frame, or a dict of columns. Columns
+        may hold numbers, labels or dates, and empty cells.
+    y, target
+        The results, or the name of their column. Rows without one are set aside.
+    inputs
+        The columns to use; by default, all the others.
+    labels
+        Columns whose numbers are only codes; or a dict from such columns to all their levels.
+    logs
+        Columns of positive numbers to replace by their logarithms.
+    gp
+        The model, fitted as written. By default one is chosen.
+    noise
+        Each row's known sd, as an array or a column's name. Its variance adds to the GP's.
+    likelihood
+        `StudentT()`, `Poisson()` or `Bernoulli()`, in place of normal noise.
+    solver
+        "dense", "state_space" or "vecchia". By default the size and shape of the data decide.
+    """
+    rows = Data.read(data, y, target=target, inputs=inputs, labels=labels, logs=logs, noise=noise)
+    return fit_rows(rows, gp, likelihood, solver)
+
+
+def fit_rows(
+    data: Data, gp: GP | None, likelihood: Likelihood | None, solver: str | None
+) -> Posterior:
+    if gp is None:
+        return select(data, likelihood, solver)
+    if not isinstance(gp, GP):
+        raise InputError(f"gp= takes a kg.GP, such as kg.GP(kg.Matern52()), not {gp!r}.")
+    model = Model(replace(gp, likelihood=likelihood or gp.likelihood), data)
+    return Posterior.of(learn(model, solver).written(), data, solver)

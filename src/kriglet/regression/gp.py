@@ -1,0 +1,131 @@
+"""A Gaussian process as a user writes it."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..columns.schema import Schema, table_of
+from ..errors import InputError
+from ..kernels.algebra import Kernel, require_numbers
+from ..kernels.catalogue import Matern52
+from ..kernels.covariance import Nothing
+from ..kernels.settings import Parameter, Scales, Setting, Written, checked
+from ..solvers.linalg import conditional_covariance, gaussian_draws
+from .data import Data
+from .noise import Varying
+from .observation import GAUSSIAN, Likelihood
+from .prediction import UNWARPED, Prediction
+from .trend import Trend
+from .warps import Warp
+
+if TYPE_CHECKING:
+    from .posterior import Posterior
+
+
+@dataclass(frozen=True, repr=False)
+class Tails(Written):
+    """Predictions are Student's t with `df` degrees of freedom, their sds times `scale`."""
+
+    df: float = math.inf
+    scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not (self.df > 0 and 0 < self.scale < math.inf):
+            raise InputError(f"{self} needs a positive df and scale.")
+
+
+@dataclass(frozen=True, repr=False)
+class GP(Written):
+    """In every part a number is fixed, a prior is learned, and what is left out is learned too.
+
+    `noise` is an sd. It, the `mean` and the kernel's amplitude describe the result after any
+    `transform`.
+    """
+
+    kernel: Kernel | None = field(default_factory=Matern52)
+    noise: Setting | Varying = None
+    mean: float | Trend | None = None
+    transform: Warp | None = None
+    likelihood: Likelihood | None = None
+    tails: Tails | None = None
+
+    def __post_init__(self) -> None:
+        for name, kind, example in (
+            ("kernel", Kernel, "kg.Matern52()"),
+            ("mean", Real | Trend, "a number or kg.Trend()"),
+            ("transform", Warp, "kg.Log()"),
+            ("likelihood", Likelihood, "kg.StudentT()"),
+            ("tails", Tails, "kg.Tails(df=5)"),
+        ):
+            if not isinstance(value := getattr(self, name), kind | None):
+                raise InputError(f"A GP's {name} must be like {example}, not {value!r}.")
+        if not isinstance(self.noise, Varying):
+            self.__dict__["noise"] = checked("noise", self.noise, zero=True)
+        if not isinstance(self.mean, Trend | None):
+            self.__dict__["mean"] = float(self.mean)
+            if not math.isfinite(self.mean):
+                raise InputError(f"A GP's mean must be finite, not {self.mean}.")
+        if self.likelihood and self.likelihood.link and (self.noise or self.transform):
+            raise InputError(f"{self.likelihood} takes neither noise nor a transform.")
+
+    def condition(
+        self,
+        data: Any,
+        y: Any = None,
+        *,
+        target: Hashable = None,
+        inputs: Any = None,
+        labels: Any = None,
+        noise: Any = None,
+        solver: str | None = None,
+    ) -> "Posterior":
+        """The posterior given these rows, with nothing learned. Arguments are as for `kg.fit`."""
+        from .posterior import Posterior
+
+        rows = Data.read(data, y, target=target, inputs=inputs, labels=labels, noise=noise)
+        return Posterior.of(self, rows, solver)
+
+    def predict(self, x: Any) -> Prediction:
+        """What this GP says before any data."""
+        kernel, rows, mean = self._prior(x)
+        noise = self.noise**2 if isinstance(self.noise, float) else 0.0
+        shape = {"warp": self.transform or UNWARPED, "likelihood": self.likelihood or GAUSSIAN}
+        return Prediction(np.full(len(rows), mean), kernel.diagonal(rows), noise, **shape)  # type: ignore[arg-type]
+
+    def sample(self, x: Any, count: int = 1, *, seed: Any = None) -> Array:
+        """(count, m) draws of the function from the prior."""
+        kernel, rows, mean = self._prior(x)
+        covariance = conditional_covariance(kernel, rows, np.zeros((len(rows), 0)))
+        draws = gaussian_draws(covariance, checked_count(count), np.random.default_rng(seed))
+        return ((self.likelihood or GAUSSIAN).link or self.transform or UNWARPED).inverse(
+            mean + draws
+        )
+
+    def _prior(self, x: Any) -> tuple[Any, Array, float]:
+        table = table_of(x)
+        schema = Schema.infer(table)
+        rows = schema.encode(table)
+        if not len(rows) or np.isnan(rows).any():
+            raise InputError("The prior needs at least one row, and no empty cells.")
+        scales = Scales(rows, schema.labels, schema.names)
+        kernel = self.kernel.bind(scales) if self.kernel else Nothing()
+        mean = self.mean if isinstance(self.mean, float) else None
+        warp = self.transform.bind(np.arange(2.0))[1] if self.transform else []
+        require_numbers([*kernel.parameters, *warp, mean_parameter(mean)])
+        return kernel, rows, mean or 0.0
+
+
+def mean_parameter(mean: float | Trend | None) -> Parameter:
+    """Stands for the mean in a check that nothing is left to learn."""
+    return Parameter("mean", None if mean is None else 1.0, 1.0)
+
+
+def checked_count(count: Any) -> int:
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise InputError(f"The count must be a whole number, 1 or more, not {count!r}.")
+    return int(count)

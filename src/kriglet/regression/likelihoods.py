@@ -1,0 +1,1 @@
+"""Measurements that are not the function plus normal noise."""

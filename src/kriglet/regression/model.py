@@ -1,0 +1,98 @@
+"""A GP bound to data: its parameters, and the Gaussian problem that given values of them pose."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..kernels.covariance import Covariance, Nothing
+from ..kernels.settings import numbers
+from .data import Data
+from .gp import GP
+from .noise import NOISE_WIDTH, Noise
+from .observation import GAUSSIAN
+from .prediction import UNWARPED
+from .trend import Design, Trend
+from .warps import Warp
+
+# The log sd of a prior that says nothing, under which a trend alone is exactly least squares.
+FLAT = 1e8
+
+
+class Parts(NamedTuple):
+    kernel: Covariance
+    noise: Array  # the noise's share of theta
+    warp: Warp
+
+
+class Model:
+    """`theta` holds the logarithms of the kernel's, the noise's and the warp's `parameters`."""
+
+    def __init__(self, gp: GP, data: Data) -> None:
+        self.gp, self.data = gp, data
+        self.likelihood = gp.likelihood or GAUSSIAN
+        self.likelihood.check(data)
+        self.warp, self._warp_parameters = (gp.transform or UNWARPED).bind(data.y)
+        z = self._likely_latent()
+        self.level = gp.mean if isinstance(gp.mean, float) else float(z.mean())
+        self.spread = float((z - z[0]).std()) or abs(float(z[0])) or 1.0
+        amplitude = math.hypot(self.spread, self.level - z.mean())
+        self.scales = data.scales(max(amplitude, 1.0) if self.likelihood.link else amplitude)
+        self.kernel = gp.kernel.bind(self.scales) if gp.kernel else Nothing()
+        noise = 0.0 if self.likelihood.link else gp.noise
+        self.noise = Noise(noise, data.scales(self.spread), NOISE_WIDTH if gp.kernel else FLAT)
+        self.parameters = [*self.kernel.parameters, *self.noise.parameters, *self._warp_parameters]
+        self.theta = np.array([parameter.start for parameter in self.parameters])
+        self._cuts = len(self.kernel.theta), len(self.kernel.theta) + len(self.noise.parameters)
+
+    def _likely_latent(self) -> Array:
+        warp = self.warp_at(np.array([parameter.start for parameter in self._warp_parameters]))
+        with np.errstate(all="ignore"):
+            z = warp.forward(self.data.y)
+        if not np.isfinite(z).all():
+            row = np.isfinite(z).argmin()
+            raise InputError(
+                f"{self.gp.transform} cannot take the result {self.data.y[row]:g} in row "
+                f"{self.data.rows[row]}, counting from 0. kg.Asinh() takes any number."
+            )
+        guess = self.likelihood.first_sites(z).y
+        return z if guess is None else guess
+
+    @property
+    def integrated(self) -> bool:
+        """Whether the mean's uncertainty is carried along, as a Trend's is."""
+        return isinstance(self.gp.mean, Trend)
+
+    @cached_property
+    def design(self) -> Design | None:
+        return Design(self.gp.mean, self.scales) if isinstance(self.gp.mean, Trend) else None
+
+    def terms(self, x: Array) -> Array:
+        """The columns of which the mean, less `level`, is an unknown combination."""
+        return self.design(x) if self.design else np.ones((len(x), int(self.gp.mean is None)))
+
+    def split(self, theta: Array) -> Parts:
+        first, second = self._cuts
+        return Parts(
+            self.kernel.at(theta[:first]), theta[first:second], self.warp_at(theta[second:])
+        )
+
+    def warp_at(self, theta: Array) -> Warp:
+        if not self._warp_parameters:
+            return self.warp
+        return replace(self.warp, **numbers(self._warp_parameters, theta))
+
+    def written(self, theta: Array, constant: float = 0.0) -> GP:
+        """The GP with every setting a number. A mean that was left out is `level + constant`."""
+        kernel, noise, warp = self.split(theta)
+        return replace(
+            self.gp,
+            kernel=kernel.written(),
+            noise=None if self.likelihood.link else self.noise.written(noise),
+            mean=self.level + constant if self.gp.mean is None else self.gp.mean,
+            transform=self.gp.transform and warp,
+        )

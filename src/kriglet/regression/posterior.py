@@ -1,0 +1,293 @@
+"""A GP given data."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+
+from ..arrays import Array
+from ..columns import dates
+from ..columns.schema import Schema, Table
+from ..errors import InputError, listing, warn
+from ..kernels.algebra import require_numbers
+from ..kernels.settings import numbered, numbers, with_paths
+from . import insights
+from .conditioning import Conditioned
+from .data import Data, for_each_row, known_noise
+from .evidence import Evidence
+from .gp import GP, Tails, checked_count, mean_parameter
+from .model import Model, Parts
+from .observation import GAUSSIAN, inflation
+from .prediction import UNWARPED, Component, Prediction
+from .scores import Scores, row_scores
+from .summary import summary
+
+# Rows are predicted this many at a time, so that temporary arrays stay small.
+CHUNK = 2**17
+# Beyond this many new rows, `update` chooses its solver afresh.
+MOST_APPENDED = 1000
+
+
+class SolverName(str):
+    """ "dense", "state_space" or "vecchia"; `exact` says whether it approximates nothing."""
+
+    exact: bool
+
+    @property
+    def name(self) -> str:
+        return str(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior:
+    """What `kg.fit` and `GP.condition` return. It never changes, and its `repr` is a summary."""
+
+    evidence: Evidence
+    conditioned: Conditioned
+    asked_solver: str | None
+
+    @classmethod
+    def of(cls, gp: GP, data: Data, solver: str | None = None) -> Self:
+        model = Model(gp, data)
+        require_numbers([*model.parameters, mean_parameter(gp.mean)])
+        try:
+            evidence, given = Evidence(model, solver=solver).settled(model.theta)
+            given.alpha  # noqa: B018  (a model that cannot be solved fails here, not on first use)
+        except np.linalg.LinAlgError:
+            raise InputError(f"{gp} cannot describe these data. Allow it some noise.") from None
+        return cls(evidence, given, solver)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).of, (self.gp, self.data, self.asked_solver)
+
+    # What was fitted.
+
+    @property
+    def _model(self) -> Model:
+        return self.evidence.model
+
+    @cached_property
+    def _parts(self) -> Parts:
+        return self._model.split(self._model.theta)
+
+    @property
+    def gp(self) -> GP:
+        """The model, every setting a number. Conditioning it on the data gives this again."""
+        return self._model.gp
+
+    @property
+    def data(self) -> Data:
+        return self._model.data
+
+    @property
+    def schema(self) -> Schema:
+        return self.data.schema
+
+    @property
+    def target(self) -> Hashable:
+        return self.data.target.name
+
+    @property
+    def x(self) -> Array:
+        """The inputs as numbers; `schema.decode` turns them back."""
+        return self.data.x
+
+    @property
+    def y(self) -> Array:
+        return self.data.y
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Each hyperparameter by name: a number, or an array with one for each column."""
+        values = numbers(with_paths(self._model.parameters), self._model.theta)
+        if self._model.likelihood.link:
+            del values["noise"]
+        return {k: np.array(v) if isinstance(v, tuple) else v for k, v in values.items()}
+
+    @property
+    def coefficients(self) -> dict[str, float]:
+        """The mean's, by term."""
+        design, level = self._model.design, self._model.level
+        weights = self.conditioned.coefficients
+        return design.coefficients(weights, level) if design else {"intercept": level}
+
+    @cached_property
+    def log_marginal_likelihood(self) -> float:
+        """Of the results in their own units, with a trend at its best coefficients."""
+        return self.evidence.log_marginal_likelihood(self._model.theta, self.conditioned)
+
+    @property
+    def solver(self) -> SolverName:
+        name = SolverName(self.conditioned.solver.name)
+        name.exact = self.conditioned.solver.exact
+        return name
+
+    @property
+    def jitter(self) -> float:
+        """The variance that had to be added to each row's noise to keep the algebra sound."""
+        return self.conditioned.solver.jitter
+
+    # Predictions.
+
+    def predict(self, x: Any, *, noise: Any = None) -> Prediction:
+        """At new rows. `noise` is each one's known sd, as an array or a column's name."""
+        return self.predict_encoded(self.encode(x), known_noise(x, noise))
+
+    def predict_encoded(self, x: Array, known: Array | None = None) -> Prediction:
+        mean, variance = self._latent(x)
+        return self._prediction(mean, variance, self._noise(x, mean, known))
+
+    def covariance(self, x: Any, *, observed: bool = False) -> Array:
+        """(m, m), of the function or, if `observed`, of new measurements; on the latent scale."""
+        rows = self.encode(x)
+        filled, tails = self._filled(rows), self.gp.tails or Tails()
+        covariance = self.conditioned.solver.covariance(filled)
+        if self._model.integrated:
+            R = self.conditioned.predict(filled, self._model.terms(filled))[2]
+            covariance += R @ R.T
+        diagonal = np.einsum("ii->i", covariance)
+        if filled is not rows:
+            np.maximum(diagonal, self._latent(rows)[1], out=diagonal)
+        if observed:
+            diagonal += self._model.likelihood.noise_variance(self._noise(rows))
+        if tails != Tails():
+            covariance *= tails.scale**2 * inflation(tails.df)
+        return covariance
+
+    def sample(self, x: Any, count: int = 1, *, seed: Any = None) -> Array:
+        """(count, m) joint draws of the function."""
+        rows, count, rng = self.encode(x), checked_count(count), np.random.default_rng(seed)
+        filled, tails = self._filled(rows), self.gp.tails or Tails()
+        mean, variance, R = self.conditioned.predict(filled, self._model.terms(filled))
+        draws = self.conditioned.solver.sample(filled, count, rng)
+        draws += rng.standard_normal((count, R.shape[1])) @ R.T
+        mean += self._model.level
+        if filled is not rows:
+            mean, blurred = self._latent(rows)
+            draws += rng.standard_normal(draws.shape) * np.sqrt(np.maximum(blurred - variance, 0))
+        if tails.df < math.inf:
+            draws /= np.sqrt(rng.chisquare(tails.df, (count, 1)) / tails.df)
+        like = self._prediction(mean, variance, self._noise(rows))
+        return like.link.function(mean + tails.scale * draws, like.latent.noise)
+
+    def components(self, x: Any) -> dict[str, Prediction]:
+        """Each term of the kernel's sum, by name. The first carries the GP's mean as well."""
+        rows, tails = self.encode(x), self.gp.tails or Tails()
+        titles = [term.title for term in self.gp.kernel.terms] if self.gp.kernel else ["trend"]
+        parts: dict[str, Prediction] = {}
+        for term, name in enumerate(numbered(titles)):
+            mean, variance = self._latent(rows, term)
+            parts[name] = Component(mean, variance * tails.scale**2, df=tails.df)
+        return parts
+
+    def loo(self) -> Prediction:
+        """For each row that has a result, the prediction from all the other rows."""
+        return self._prediction(*self.evidence.cavity(self._model.theta, self.conditioned)[:3])
+
+    def ahead(self, count: int) -> Table:
+        """The next `count` inputs of a series, at its usual step, to pass to `predict`."""
+        (column, *others), times = self.schema.columns, np.unique(self.data.filled)
+        if others or column.kind == "label" or len(times) < 2:
+            raise InputError("Looking ahead needs a series: one input, of dates or numbers.")
+        coming = dates.following(times, checked_count(count)) if column.kind == "date" else None
+        if coming is None:
+            coming = times[-1] + np.median(np.diff(times)) * np.arange(1, checked_count(count) + 1)
+        return self.schema.decode(coming[:, None])
+
+    def encode(self, x: Any) -> Array:
+        """New rows as numbers. A label that the data lack gets a code of its own."""
+        table = self.schema.select(x)
+        schema = self.schema.widened(table)
+        unseen = [
+            f"{listing(new.levels[len(old.levels) :])} in {old.name!r}"
+            for old, new in zip(self.schema.columns, schema.columns, strict=True)
+            if new != old
+        ]
+        if unseen:
+            warn(f"The model has never seen {'; '.join(unseen)}, so it is less sure there.")
+        return schema.encode(table)
+
+    def _filled(self, x: Array) -> Array:
+        return self.data.imputer.fill(x) if np.isnan(x).any() else x
+
+    def _latent(self, x: Array, term: int | None = None) -> tuple[Array, Array]:
+        """The latent mean and variance; for a row with empty cells, over all it may hold."""
+        mean, variance = np.empty(len(x)), np.empty(len(x))
+        carries_mean = not term
+        for start in range(0, len(x), CHUNK):
+            rows = slice(start, start + CHUNK)
+            filled = self._filled(x[rows])
+            H = self._model.terms(filled) * carries_mean
+            mean[rows], variance[rows], _ = self.conditioned.predict(filled, H, term)
+        mean += self._model.level * carries_mean
+        if np.isnan(x).any():
+            gaps = np.isnan(x).any(axis=1)
+            each = np.array([self._latent(f, term) for f in self.data.imputer.completions(x[gaps])])
+            mean[gaps], variance[gaps] = each.mean(axis=0) + [[0], [1]] * each[:, 0].var(axis=0)
+        return mean, variance
+
+    def _noise(self, x: Array, mean: Array | None = None, known: Array | None = None) -> Array:
+        variance = self._model.noise.variance(self._filled(x), self._parts.noise)
+        if mean is not None and known is not None and known.any():
+            warp = self._parts.warp
+            variance += (for_each_row(known, len(x)) * warp.slope(warp.inverse(mean))) ** 2
+        return variance
+
+    def _prediction(self, mean: Array, variance: Array, noise: Array) -> Prediction:
+        tails, warp = self.gp.tails or Tails(), self._parts.warp if self.gp.transform else UNWARPED
+        variance, noise = variance * tails.scale**2, noise * tails.scale**2
+        likelihood, target = self._model.likelihood, self.data.target
+        return Prediction(mean, variance, noise, tails.df, warp, likelihood, target)
+
+    # New models.
+
+    def update(self, x: Any, y: Any = None, *, noise: Any = None) -> Self:
+        """With more rows and the same hyperparameters."""
+        data, n = self.data.extended(x, y, noise), len(self.y)
+        simple = self._model.likelihood == GAUSSIAN and not data.gaps.any()
+        if not (
+            simple and n < len(data.y) <= n + MOST_APPENDED and self.conditioned.solver.noise.all()
+        ):
+            return self.of(self.gp, data, self.asked_solver)
+        model = Model(self.gp, data)
+        evidence = Evidence(model, solver=self.asked_solver)
+        z, variances, _ = evidence.posed(model.split(model.theta))
+        solver = self.conditioned.solver.extend(data.x[n:], variances[n:])
+        given = Conditioned(solver, z, evidence.H, model.integrated)
+        return type(self)(evidence, given, self.asked_solver)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a file that `kg.load` reads."""
+        from .files import save
+
+        save(self, path)
+
+    # What the model says of itself.
+
+    @cached_property
+    def scores(self) -> Scores:
+        """Of the leave-one-out predictions."""
+        y = self.y
+        others = y.mean() + (y.mean() - y) / max(len(y) - 1, 1)
+        return Scores.of("leave-one-out", y, row_scores(self.loo(), y), others, self.x.shape[1])
+
+    @cached_property
+    def importance(self) -> dict[Hashable, float]:
+        """Each input's share of the variation in the predictions, the largest first."""
+        return insights.importance(self)
+
+    @cached_property
+    def outliers(self) -> list[int]:
+        """The positions of rows whose results are far from what the other rows say."""
+        return insights.outliers(self)
+
+    def __repr__(self) -> str:
+        return summary(self)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"

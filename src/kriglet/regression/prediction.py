@@ -1,0 +1,140 @@
+"""What a model says of some rows, in the user's units."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..columns.column import Column
+from ..errors import InputError
+from .observation import GAUSSIAN, Latent, Likelihood, inflation
+from .warps import Warp
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Gauss-Hermite nodes: enough for the variance of exp(f) when f has an sd of 3.
+NODES = 40
+UNWARPED = Warp()
+
+
+@cache
+def normal_nodes() -> tuple[Array, Array]:
+    """Points and weights for an average over a standard normal."""
+    points, weights = np.polynomial.hermite_e.hermegauss(NODES)
+    return points, weights / weights.sum()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction:
+    """A latent normal or Student's t for each row, seen through a warp and a likelihood.
+
+    `mean`, `std` and `interval` describe the underlying function. The `observed` forms describe a
+    new measurement of it. A t with two degrees of freedom or fewer has no sd, and `std` is then
+    its scale; after a warp, the moments are those of a normal with the same latent variance.
+    """
+
+    latent_mean: Array
+    latent_variance: Array
+    noise_variance: Array | float = 0.0
+    df: float = math.inf
+    warp: Warp = UNWARPED
+    likelihood: Likelihood = GAUSSIAN
+    target: Column = field(default=Column("y"))
+
+    @cached_property
+    def latent(self) -> Latent:
+        values = (self.latent_mean, self.latent_variance, self.noise_variance)
+        mean, variance, noise = np.broadcast_arrays(
+            *(np.array(v, float, copy=None, ndmin=1) for v in values)
+        )
+        return Latent(mean, variance, noise, self.df)
+
+    @property
+    def link(self) -> Warp:
+        return self.likelihood.link or self.warp
+
+    def __len__(self) -> int:
+        return len(self.latent.mean)
+
+    @cached_property
+    def _function(self) -> tuple[Array, Array]:
+        return self._moments(self.latent.variance, self.latent.noise)
+
+    @property
+    def mean(self) -> Array:
+        return self._function[0]
+
+    @cached_property
+    def std(self) -> Array:
+        return np.sqrt(self._function[1])
+
+    @cached_property
+    def std_observed(self) -> Array:
+        total = self.latent.variance + self.likelihood.noise_variance(self.latent.noise)
+        mean, variance = self._moments(total, np.zeros(()))
+        return np.sqrt(variance + self.likelihood.scatter(mean, variance))
+
+    def _moments(self, variance: Array, noise: Array) -> tuple[Array, Array]:
+        mean, variance = self.latent.mean, variance * inflation(self.df)
+        if self.link == UNWARPED:
+            return mean, variance
+        sd, middle = np.sqrt(variance), self.link.function(mean, noise)
+        first, second = np.zeros(len(mean)), np.zeros(len(mean))
+        with np.errstate(over="ignore", invalid="ignore"):
+            for point, weight in zip(*normal_nodes(), strict=True):
+                gap = self.link.function(mean + point * sd, noise) - middle
+                first += weight * gap
+                second += weight * gap**2
+            return middle + first, np.maximum(second - first**2, 0)
+
+    def quantile(self, share: float, observed: bool = False) -> Array:
+        with np.errstate(over="ignore"):
+            if observed:
+                return self.warp.inverse(self.likelihood.quantile(share, self.latent))
+            latent = GAUSSIAN.quantile(share, self.latent._replace(noise=np.zeros(())))
+            return self.link.function(latent, self.latent.noise)
+
+    def interval(self, level: float = 0.95, observed: bool = False) -> tuple[Array, Array]:
+        """The central interval, as (low, high), that holds each value with this probability."""
+        if not 0 < level < 1:
+            raise InputError(f"An interval's level lies between 0 and 1, like 0.95, not {level!r}.")
+        return self.quantile((1 - level) / 2, observed), self.quantile((1 + level) / 2, observed)
+
+    def cdf(self, y: Any) -> Array:
+        """The probability that a new measurement is at most y."""
+        z, possible, _ = self._warped(y)
+        return np.where(possible, self.likelihood.cdf(z, self.latent), 0.0)
+
+    def log_density(self, y: Any) -> Array:
+        """Of each new measurement; for counts and classes, its log probability."""
+        z, possible, log_slope = self._warped(y)
+        return np.where(possible, self.likelihood.log_density(z, self.latent) + log_slope, -np.inf)
+
+    def _warped(self, y: Any) -> tuple[Array, Array, Array]:
+        y = self.target.encode(y if np.ndim(y) == 1 else np.ravel(y))
+        if len(y) not in (1, len(self)):
+            raise InputError(f"There are {len(self)} predictions but {len(y)} results.")
+        with np.errstate(divide="ignore", invalid="ignore"):
+            z, log_slope = self.warp.forward(y), np.log(self.warp.slope(y))
+        possible = np.isfinite(z) | np.isnan(y)
+        return np.where(possible, z, 0), possible, np.where(possible, log_slope, 0)
+
+    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
+        import pandas as pd
+
+        values = self.mean, self.std, *self.interval(level)
+        observed = self.std_observed, *self.interval(level, observed=True)
+        names = "mean", "std", "low", "high", "std_observed", "low_observed", "high_observed"
+        return pd.DataFrame(dict(zip(names, (*values, *observed), strict=True)))
+
+    def __repr__(self) -> str:
+        mean, std = (np.array2string(v, precision=4, threshold=6) for v in (self.mean, self.std))
+        return f"{type(self).__name__}(mean={mean}, std={std})"
+
+
+class Component(Prediction):
+    """One term of a sum, on the latent scale: there the means add up, before any warp is undone."""

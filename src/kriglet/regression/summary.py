@@ -1,0 +1,86 @@
+"""A fitted model in words."""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ..errors import listing
+from .noise import Varying
+from .trend import Trend
+
+if TYPE_CHECKING:
+    from .posterior import Posterior
+
+WIDTH = 96
+MOST_INPUTS_SHOWN = 12
+
+
+def summary(model: "Posterior") -> str:
+    rows, inputs = model.x.shape
+    title = (
+        f"Gaussian process for {model.target!r}: {_count(rows, 'row')}, {_count(inputs, 'input')}"
+    )
+    lines = (
+        textwrap.fill(text, WIDTH, initial_indent=f"  {label:<15}", subsequent_indent=" " * 17)
+        for label, text in (*_choices(model), *_findings(model))
+    )
+    return "\n".join([title, *lines])
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _choices(model: "Posterior") -> Iterator[tuple[str, str]]:
+    gp = model.gp
+    for i, term in enumerate(gp.kernel.terms if gp.kernel else ()):
+        yield ("", f"+ {term}") if i else ("kernel", str(term))
+    terms = model.coefficients
+    if isinstance(gp.mean, Trend) and len(terms) > 1:
+        yield "trend", ", ".join(f"{name} {value:.4g}" for name, value in terms.items())
+    else:
+        yield "mean", f"{terms['intercept']:.4g}"
+    if isinstance(gp.noise, Varying):
+        sd = model.loo().latent.noise ** 0.5
+        yield "noise", f"varies across the inputs, sd {sd.min():.3g} to {sd.max():.3g}"
+    elif gp.noise is not None:
+        yield (
+            "noise",
+            f"sd {gp.noise:.4g}" + ", beside each row's own" * bool(model.data.known.any()),
+        )
+    if gp.transform:
+        yield "transform", f"{gp.transform}; the figures above are on that scale"
+    if gp.likelihood:
+        yield "likelihood", str(gp.likelihood)
+    if gp.tails:
+        shape = "normal" if gp.tails.df == math.inf else f"Student's t with df {gp.tails.df:.3g}"
+        yield "error bars", shape + f", scaled by {gp.tails.scale:.3g}" * (gp.tails.scale != 1)
+    solver = f"{model.solver}, {'exact' if model.solver.exact else 'approximate'}"
+    yield "solver", solver + f", with jitter {model.jitter:.2g}" * bool(model.jitter)
+
+
+def _findings(model: "Posterior") -> Iterator[tuple[str, str]]:
+    data = model.data
+    if data.target.levels:
+        yield "predicts", f"the probability of {data.target.levels[-1]!r}"
+    if aside := data.offered - len(data.y):
+        yield "set aside", f"{_count(aside, 'row')} with no result"
+    if gaps := int(data.gaps.sum()):
+        yield "empty cells", f"in {_count(gaps, 'row')}, which count for less"
+    if len(data.y) < 3:
+        yield "verdict", "There are too few rows to check the model."
+        return
+    scores = model.scores
+    yield scores.method, repr(scores).partition(": ")[2]
+    if model.outliers:
+        yield "wild values", f"rows {listing(model.outliers)}, counting from 0"
+    if not scores.better_than_mean:
+        yield "verdict", "The model predicts no better than the mean of the results."
+    elif len(model.importance) > 1:
+        shares = list(model.importance.items())
+        shown = [
+            f"{name}\N{NO-BREAK SPACE}{share:.0%}" for name, share in shares[:MOST_INPUTS_SHOWN]
+        ]
+        rest = len(shares) - len(shown)
+        yield "importance", ", ".join(shown) + f" and {rest} more" * bool(rest)
