@@ -14,6 +14,7 @@ from typing import Annotated
 
 import typer
 
+from kriglet.cli.options import spread
 from kriglet.cli.output import say
 from kriglet.errors import KrigletError, KrigletWarning
 
@@ -34,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except SystemExit as finish:
             return int(finish.code or 0)
         except KrigletError as error:
-            say(f"Error: {error}")
+            say("\n".join([f"Error: {error}", *getattr(error, "__notes__", ())]))
         except OSError as error:
             say(
                 f"Error: {error.filename}: {error.strerror}."
@@ -55,7 +56,9 @@ def _application() -> typer.Typer:
     application.callback()(_kriglet)
     for name in COMMANDS:
         if find_spec(f"kriglet.cli.{name}"):
-            application.command()(getattr(import_module(f"kriglet.cli.{name}"), name))
+            module = import_module(f"kriglet.cli.{name}")
+            register = application.command(context_settings=getattr(module, "CONTEXT", None))
+            register(spread(getattr(module, name)))
     return application
 
 

@@ -1,5 +1,9 @@
 """The flags that several commands share, each spelt and explained once."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +13,9 @@ import typer
 def _flag(name: str, metavar: str, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text, show_default=False)
 
+
+# More than two 384-well plates.
+MOST_AT_ONCE = 1000
 
 Many = list[str] | None
 
@@ -42,3 +49,97 @@ Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="FILE", help="Write a .csv, .tsv, .xlsx or .parquet."),
 ]
+Plot = Annotated[Path | None, _flag("--plot", "FILE", "Save a figure as .png, .svg or .pdf.")]
+Decimal = Annotated[
+    str | None, _flag("--decimal", "point|comma", "The decimal mark, where 1,234 is ambiguous.")
+]
+Candidates = Annotated[
+    Path | None, _flag("--candidates", "FILE", "A table of the only settings that may be tried.")
+]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """How to read a file."""
+
+    sheet: Annotated[str | None, _flag("--sheet", "NAME", "Which sheet of a workbook.")] = None
+    skip_rows: Annotated[
+        Many, _flag("--skip-rows", "ROWS", "Rows to leave out, as in 3-5,12. Repeatable.")
+    ] = None
+    blank: Annotated[
+        Many, _flag("--blank", "NAME=VALUE", "What a column's empty cells mean. Repeatable.")
+    ] = None
+    missing: Annotated[
+        Many, _flag("--missing", "TEXT", "Text that stands for an empty cell. Repeatable.")
+    ] = None
+    decimal: Decimal = None
+    dates: Annotated[
+        str | None, _flag("--dates", "dmy|mdy", "Whether 01/02/2024 starts with day or month.")
+    ] = None
+    separator: Annotated[
+        str | None, _flag("--separator", "CHARACTER", "What stands between cells, or 'tab'.")
+    ] = None
+    encoding: Annotated[
+        str | None, _flag("--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252.")
+    ] = None
+    noise: Annotated[
+        str | None, _flag("--noise", "COLUMN", "Each measurement's known standard deviation.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the columns are."""
+
+    input: Annotated[
+        Many, _flag("--input", "COLUMN", "Use these columns as inputs, and no others. Repeatable.")
+    ] = None
+    ignore: Annotated[Many, _flag("--ignore", "COLUMN", "Leave a column out. Repeatable.")] = None
+    label: Annotated[
+        Many, _flag("--label", "COLUMN", "A column of labels, exactly as written. Repeatable.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Aims:
+    """What a campaign is after, and what it may try."""
+
+    maximize: Maximize = None
+    minimize: Minimize = None
+    param: Param = None
+    constraint: Constraint = None
+    limit: Limit = None
+    candidates: Candidates = None
+    given: Given = None
+    seed: Seed = None
+
+
+@dataclass(frozen=True)
+class Campaign(Sheet, Columns, Aims):
+    ignore_pending: Annotated[
+        bool, typer.Option("--ignore-pending", help="Take rows with no result as never run.")
+    ] = False
+
+
+def spread(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Let a command take a dataclass of options as one argument. Typer sees a flag for each."""
+    parameters = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if is_dataclass(p.annotation)
+    }
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @wraps(command)
+    def run(**flags: Any) -> Any:
+        gathered = {
+            name: group(**{member: flags.pop(member) for member in members[name]})
+            for name, group in groups.items()
+        }
+        return command(**flags, **gathered)
+
+    flat = [p for p in parameters if p.name not in groups]
+    flat += [member for group in members.values() for member in group.values()]
+    signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
+    run.__signature__ = signature  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in flat}
+    return run

@@ -60,6 +60,14 @@ def short(value: Any, digits: int = 6) -> str:
     return cell_text(float(f"{value:.{digits}g}") if isinstance(value, float) else value)
 
 
+def estimate(value: float, low: float, high: float) -> str:
+    """A value and its interval, to as many digits as the interval's width leaves meaningful."""
+    if 0 < high - low < math.inf:
+        decimals = 1 - math.floor(math.log10((high - low) / 2))
+        value, low, high = (round(float(number), decimals) for number in (value, low, high))
+    return f"{short(value, 10)} ({short(low, 10)} to {short(high, 10)})"
+
+
 def check_output(output: Path | None, *inputs: Path | None) -> None:
     """Refuse, before any work is done, an output that would replace an input or has no folder."""
     if output is None:

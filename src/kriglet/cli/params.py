@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from kriglet.errors import InputError, unknown
-from kriglet.search.space import Choice, Integer, Levels, Real
+from kriglet.search.space import Choice, Integer, Levels, Parameter, Real
+from kriglet.tables.writing import cell_text
 
 FORMS = (
     "Write NAME=0..1, NAME=1e-5..1 log, NAME=20..120 step 5, NAME=1..8 integer, "
     "NAME=16,32,64, NAME=THF,water or NAME=1,2,3 labels."
 )
+QUOTE = '"'
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 RANGE = re.compile(
     rf"(?P<low>{NUMBER})\s*\.\.\s*(?P<high>{NUMBER})"
@@ -20,8 +22,6 @@ RANGE = re.compile(
 )
 # Dots between digits, or a lone "20-120", are a range mistyped and not a label.
 MEANT_AS_RANGE = re.compile(rf"[^\"]*\.\..*|{NUMBER}\s*(?:-|–|:|to)\s*{NUMBER}(?:\s.*)?")
-
-Parameter = Real | Integer | Levels | Choice
 
 
 def parse_params(texts: Iterable[str] | None) -> dict[str, Parameter]:
@@ -34,6 +34,30 @@ def parse_param(name: str, form: str) -> Parameter:
         return _parameter(form.strip())
     except InputError as error:
         raise InputError(f"Cannot use the parameter {f'{name}={form}'!r}. {error}") from None
+
+
+def form_of(parameter: Parameter) -> str:
+    """The text that `parse_param` reads as this parameter."""
+    if isinstance(parameter, Levels):
+        return ",".join(map(cell_text, parameter.values))
+    if isinstance(parameter, Choice):
+        labels = [str(label) for label in parameter.values]
+        quoted = [
+            f'"{x.replace(QUOTE, 2 * QUOTE)}"' if {",", QUOTE} & set(x) else x for x in labels
+        ]
+        form = ",".join(quoted)
+        mistakable = MEANT_AS_RANGE.fullmatch(form) or re.fullmatch(rf"{NUMBER}(,{NUMBER})*", form)
+        return f"{form} labels" if mistakable or form.endswith(" labels") else form
+    whole = isinstance(parameter, Integer)
+    words = [f"{cell_text(parameter.low)}..{cell_text(parameter.high)}"]
+    words += ["log"] * parameter.log + ["integer"] * whole
+    if parameter.step != (1 if whole else None):
+        words.append(f"step {cell_text(parameter.step)}")
+    return " ".join(words)
+
+
+def assignment(name: str, value: str) -> str:
+    return f"`{name}`={value}" if "=" in name else f"{name}={value}"
 
 
 def parse_given(texts: Iterable[str] | None, space: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,9 +90,7 @@ def _parameter(form: str) -> Parameter:
         step = _number(found["step"]) if found["step"] else None
         if not found["integer"]:
             return Real(low, high, log=log, step=step)
-        if step is not None:
-            raise InputError("Give a step or 'integer', not both.")
-        return Integer(low, high, log=log)
+        return Integer(low, high, log=log, step=1 if step is None else step)
     listed = re.sub(r"\s+labels$", "", form)
     if listed == form and MEANT_AS_RANGE.fullmatch(form):
         raise InputError(FORMS)

@@ -1,0 +1,111 @@
+"""The next runs of a campaign, as rows of its sheet."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kriglet.cli.campaign import Sheet
+from kriglet.cli.output import estimate, print_json, print_table, say
+from kriglet.cli.settable import rounded
+from kriglet.errors import KrigletError
+from kriglet.search.space import Params
+from kriglet.tables.echo import echoed
+from kriglet.tables.numbers import spelt
+from kriglet.tables.roles import CONSTANT, RUN_NUMBER, whole_numbers
+
+
+@dataclass(frozen=True)
+class Batch:
+    sheet: Sheet
+    settings: list[Params]
+    chances: list[float | None]
+
+    @classmethod
+    def ask(cls, sheet: Sheet, n: int, same: list[str] | None) -> "Batch":
+        given = sheet.given
+        shared = [sheet.table.find(name) for name in same or ()]
+        trials = sheet.study.ask_batch(n, same=shared, given=given)
+        if not trials:
+            raise KrigletError(
+                "Every allowed setting has been tried or is pending. "
+                "To go on, widen a range or give it a finer step with --param."
+            )
+        region = sheet.study.region.given(given)
+        settings = [dict(trial.params) for trial in trials]
+        if not sheet.inputs.candidates:
+            settings = [rounded(params, region, given) for params in settings]
+        return cls(sheet, settings, [trial.chance for trial in trials])
+
+    def rows(self, decimal: str = ".") -> list[list[Any]]:
+        """In the sheet's own columns and units, with the results empty."""
+        table, inputs = self.sheet.table, self.sheet.inputs
+        rows: list[list[Any]] = [[None] * len(table.header) for _ in self.settings]
+        for name, position in table.positions.items():
+            if name in inputs.values:
+                spelling = inputs.values[name].spelling
+                cells = [spelt(params[name], spelling, decimal) for params in self.settings]
+            else:
+                cells = self._carried(name)
+            for row, cell in zip(rows, cells, strict=False):
+                row[position] = cell
+        return rows
+
+    def show(self, as_json: bool) -> None:
+        """On a terminal, with what the model expects. In a pipe, ready to paste into the sheet."""
+        if as_json:
+            entries = zip(self.settings, self._predictions(), self.chances, strict=True)
+            print_json([{"params": p, "predictions": e, "chance": c} for p, e, c in entries])
+        elif sys.stdout.isatty():
+            shown = [
+                params
+                | {f"{name} expected (95%)": estimate(*e.values()) for name, e in expected.items()}
+                | ({} if chance is None else {"meets limits": f"{chance:.0%}"})
+                for params, expected, chance in zip(
+                    self.settings, self._predictions(), self.chances, strict=True
+                )
+            ]
+            print_table(list(shown[0]), [list(row.values()) for row in shown])
+        else:
+            print_table(self.sheet.table.header, self.rows())
+            if chances := [f"{chance:.0%}" for chance in self.chances if chance is not None]:
+                say(f"Each row's chance of meeting the limits: {', '.join(chances)}.")
+
+    def _predictions(self) -> list[dict[str, dict[str, float]]]:
+        columns = {
+            name: np.array([prediction.mean, *prediction.interval(0.95)]).T
+            for name, prediction in self.sheet.study.predict(self.settings).items()
+        }
+        return [
+            {
+                name: dict(zip(("mean", "low", "high"), c[row].tolist(), strict=True))
+                for name, c in columns.items()
+            }
+            for row in range(len(self.settings))
+        ]
+
+    def _carried(self, name: str) -> list[Any]:
+        """What is known of a column that is not an input: from the candidate, or the rows above."""
+        table, inputs = self.sheet.table, self.sheet.inputs
+        if name not in inputs.ignored:
+            return []
+        # An ignored column may be a result that the list happens to hold.
+        listed = inputs.candidates.table if inputs.candidates else None
+        if listed and inputs.ignored[name] != "--ignore" and (twin := listed.matching(name)):
+            return echoed(listed, twin)[self._candidate_rows()].tolist()
+        if inputs.ignored[name] == CONSTANT:
+            return echoed(table, name)[:1].tolist() * len(self.settings)
+        if inputs.ignored[name] == RUN_NUMBER:
+            numbers = whole_numbers(table.columns[name])
+            if numbers is not None and len(numbers) and (np.diff(numbers) > 0).all():
+                return [numbers[-1] + 1 + row for row in range(len(self.settings))]
+        return []
+
+    def _candidate_rows(self) -> list[int]:
+        assert self.sheet.inputs.candidates
+        columns = self.sheet.inputs.candidates.columns
+        return [
+            int(np.sum([columns[name] == params[name] for name in columns], axis=0).argmax())
+            for params in self.settings
+        ]

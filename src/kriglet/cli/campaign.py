@@ -1,0 +1,220 @@
+"""A sheet of runs as a study. The sheet is the only state: the study lives for one command."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kriglet.arrays import Array
+from kriglet.cli import sheets
+from kriglet.cli.inputs import Inputs, read_inputs
+from kriglet.cli.options import Campaign
+from kriglet.cli.params import assignment, assignments, form_of, parse_given, parse_params
+from kriglet.cli.plan import plan_path, with_plan
+from kriglet.cli.settable import with_steps
+from kriglet.errors import InputError, listing, warn
+from kriglet.search.parsing import parse
+from kriglet.search.space import Choice, Parameter, Space
+from kriglet.study.study import Study
+from kriglet.tables.results import marked, read_noise, read_result
+from kriglet.tables.table import Table, Values, counted, row_list
+
+MOST_RUNS = 20_000
+# This many empty results above the last filled one are more likely dropped than still running.
+STALE_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Trial `i` of the study is row `i` of the table."""
+
+    table: Table
+    inputs: Inputs
+    study: Study
+    flags: Campaign
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return given_values(self.flags, self.study)
+
+    def plan(self) -> Campaign:
+        """The flags that would say all this in full. Candidates bring their own ranges."""
+        declared = parse_params(self.flags.param)
+        if self.flags.candidates:
+            return replace(self.flags, input=list(self.inputs.values))
+        space = {**self.study.space.parameters, **declared}
+        forms = [assignment(name, form_of(parameter)) for name, parameter in space.items()]
+        return replace(self.flags, param=forms, input=None)
+
+
+def is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(15) == b"SQLite format 3"
+
+
+def open_study(source: Path, flags: Campaign) -> Study:
+    """The study in a study file, or that a sheet amounts to."""
+    if not is_database(source):
+        return open_sheet(source, flags).study
+    for name, value in vars(flags).items():
+        if name != "given" and value not in (None, [], False):
+            flag = "--" + name.replace("_", "-")
+            raise InputError(
+                f"{flag} is for sheets. {source} is a study, which holds its own plan."
+            )
+    return Study.open(source)
+
+
+def given_values(flags: Campaign, study: Study) -> dict[str, Any]:
+    return parse_given(flags.given, study.space.parameters)
+
+
+def open_sheet(path: Path, flags: Campaign, shared: list[str] | None = None) -> Sheet:
+    """Read a sheet with its plan, and say how it was read. `shared` columns are inputs too."""
+    path.stat()
+    flags = with_plan(path, flags)
+    if not (flags.maximize or flags.minimize):
+        raise InputError(
+            f"Say what to aim for in {path}: --maximize COLUMN or --minimize COLUMN. "
+            f"suggest --save then keeps it in {plan_path(path)}."
+        )
+    wanted = [*result_names(flags), *assignments("--param", flags.param), *(flags.input or ())]
+    table = sheets.read(path, flags, [*wanted, *(flags.label or ())])
+    sheet, roles, lines = assemble(table, flags, shared)
+    sheets.give_account(sheet.table, roles, lines)
+    for doubt in sheet.inputs.doubts:
+        warn(doubt)
+    return sheet
+
+
+def result_names(flags: Campaign) -> list[str]:
+    """The goals, and what the limits name other than inputs."""
+    inputs = {*assignments("--param", flags.param), *(flags.input or ())}
+    limited = [name for text in flags.limit or () for name in parse(text, Space({}), "limit")[1]]
+    names = [*(flags.maximize or ()), *(flags.minimize or ())]
+    return list(dict.fromkeys(names + [name for name in limited if name not in inputs]))
+
+
+def assemble(
+    table: Table, flags: Campaign, shared: list[str] | None = None
+) -> tuple[Sheet, dict[str, tuple[str, str]], list[str]]:
+    """The campaign, the role of each column, and what else there is to say of the rows."""
+    if len(table) > MOST_RUNS:
+        raise InputError(
+            f"{table.path} has {len(table):,} runs, and a campaign takes at most {MOST_RUNS:,}. "
+            "If these are settings to choose from, give them with --candidates."
+        )
+    declared, names = parse_params(flags.param), result_names(flags)
+    pinned = [*assignments("--given", flags.given), *(shared or ())]
+    table = table.named([*declared, *names])
+    table = table.without(marked(table, names, "skipped") & ~_any_result(table, names), "skipped")
+    inputs = read_inputs(table, flags, names, declared, [table.find(name) for name in pinned])
+    table = inputs.table
+
+    results = {name: read_result(table, name, campaign=True) for name in names}
+    goals = dict.fromkeys(flags.maximize or (), "maximize") | dict.fromkeys(
+        flags.minimize or (), "minimize"
+    )
+    states = _states(table, results, list(goals))
+    study = _study(flags, inputs, declared)
+    noise = flags.noise and read_noise(table, table.find(flags.noise))
+    _add_runs(study, inputs.values, results, noise or None, states, flags.ignore_pending)
+
+    roles = {name: ("ignored", reason) for name, reason in inputs.ignored.items()}
+    for name, values in inputs.values.items():
+        roles[name] = "input", _describe_input(values, study.space.parameters[name], flags)
+    for name, values in results.items():
+        roles[name] = (
+            "result",
+            f"{goals.get(name, 'limited')}; {sheets.describe(values.take(~values.gaps))}",
+        )
+    if flags.noise and noise:
+        roles[table.find(flags.noise)] = "noise", sheets.describe(noise)
+    return Sheet(table, inputs, study, flags), roles, _remarks(table, states, flags, inputs)
+
+
+def _any_result(table: Table, names: list[str]) -> Array:
+    return np.any([~read_result(table, name, campaign=True).gaps for name in names], axis=0)
+
+
+def _states(table: Table, results: Mapping[str, Values], goals: list[str]) -> Array:
+    """A run with only some of its results is done, unless a goal says that it failed."""
+    states = np.full(len(table), "pending", dtype=object)
+    states[marked(table, list(results), "failed")] = "failed"
+    states[~np.all([values.gaps for values in results.values()], axis=0)] = "done"
+    states[marked(table, goals, "failed")] = "failed"
+    return states
+
+
+def _study(flags: Campaign, inputs: Inputs, declared: Mapping[str, Parameter]) -> Study:
+    def over(space: Mapping[str, Parameter]) -> Study:
+        return Study(
+            space,
+            maximize=flags.maximize,
+            minimize=flags.minimize,
+            constraints=flags.constraint,
+            limits=flags.limit,
+            candidates=inputs.candidates and inputs.candidates.columns,
+            seed=flags.seed or 0,
+        )
+
+    if not inputs.candidates:
+        # An equation may have no solution on steps that the user never asked for.
+        with suppress(InputError):
+            return over(with_steps(inputs.space, inputs.values, declared))
+    return over(inputs.space)
+
+
+def _add_runs(
+    study: Study,
+    inputs: Mapping[str, Values],
+    results: Mapping[str, Values],
+    noise: Values | None,
+    states: Array,
+    ignore_pending: bool,
+) -> None:
+    goal = study.goals[0].name
+    for row, state in enumerate(states):
+        measured = {name: v.array[row] for name, v in results.items() if not np.isnan(v.array[row])}
+        study.add(
+            {name: values.array[row] for name, values in inputs.items()},
+            measured or None,
+            noise={goal: noise.array[row]} if noise and goal in measured else None,
+            state="retracted" if state == "pending" and ignore_pending else state,
+        )
+
+
+def _describe_input(values: Values, parameter: Parameter, flags: Campaign) -> str:
+    if isinstance(parameter, Choice):
+        text = f"{counted(int(parameter.size), 'label')}: {listing(parameter.values, 6)}"
+    else:
+        text = form_of(parameter)
+        if outside := np.count_nonzero(
+            (values.array < parameter.low) | (values.array > parameter.high)
+        ):
+            text += f"; {counted(outside, 'run')} outside that range"
+    return "; ".join([text, *values.remarks[:6]])
+
+
+def _remarks(table: Table, states: Array, flags: Campaign, inputs: Inputs) -> list[str]:
+    counts = {state: np.count_nonzero(states == state) for state in ("done", "failed", "pending")}
+    lines = [", ".join(f"{count:,} {state}" for state, count in counts.items()) + "."]
+    pending = np.flatnonzero(states == "pending")
+    stale = pending[pending < np.flatnonzero(states != "pending").max(initial=-1)]
+    if flags.ignore_pending and len(pending):
+        lines.append("The pending rows are taken as never run (--ignore-pending).")
+    elif len(stale) >= STALE_ROWS:
+        lines.append(
+            f"{len(stale)} older rows have no result ({row_list(table.rows[stale])}), and "
+            "suggestions keep away from them. If they will never be run, write 'skipped' as their "
+            "result, or add --ignore-pending."
+        )
+    if inputs.candidates:
+        listed = inputs.candidates.table
+        lines.append(f"Choosing from {counted(len(listed), 'row')} of {listed.path}.")
+        lines += listed.notes
+    lines += [f"Constraint: {text}" for text in flags.constraint or ()]
+    return lines + [f"Limit: {text}" for text in flags.limit or ()]

@@ -1,0 +1,229 @@
+"""A campaign's inputs: which columns they are, their values, and the space to search."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kriglet.cli import sheets
+from kriglet.cli.options import Campaign, Columns, Sheet
+from kriglet.cli.output import short
+from kriglet.cli.params import assignment, form_of
+from kriglet.cli.settable import shown
+from kriglet.errors import InputError, unknown
+from kriglet.search.space import Choice, Parameter
+from kriglet.tables.measured import refuse_measured
+from kriglet.tables.results import read_result
+from kriglet.tables.table import Kind, Table, Values
+from kriglet.tables.values import read_column
+
+MOST_INPUTS = 100
+# With no range declared, a value is doubted if it is this many spans away from all the others.
+STRAY_SPANS = 4
+STRAY_NEEDS_VALUES = 5
+
+
+@dataclass(frozen=True)
+class Candidates:
+    table: Table
+    values: dict[str, Values]
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {name: values.array for name, values in self.values.items()}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """`doubts` are cells that may be slips, but could be right."""
+
+    table: Table
+    values: dict[str, Values]
+    space: dict[str, Parameter]
+    ignored: dict[str, str]
+    candidates: Candidates | None
+    doubts: list[str]
+
+
+def read_inputs(
+    table: Table,
+    flags: Campaign,
+    results: list[str],
+    declared: Mapping[str, Parameter],
+    pinned: Sequence[str],
+) -> Inputs:
+    """`declared` and `pinned` columns are inputs for certain."""
+    taken = [*results, *([table.find(flags.noise)] if flags.noise else ())]
+    sure = [*declared, *pinned]
+    listed = read_candidates(flags, list(table.columns)) if flags.candidates else None
+    chosen: Columns = flags
+    if listed and not flags.input:
+        offered = candidate_inputs(listed, flags, taken)
+        chosen = replace(flags, input=[name for name in offered if table.matching(name)])
+    names, ignored = sheets.choose_inputs(table, chosen, taken, sure, campaign=True)
+    _check_count(table, names, ignored)
+
+    finished = np.any([table.columns[name].filled for name in results], axis=0)
+    complete = np.all([table.columns[name].filled for name in names], axis=0)
+    started = np.any([table.columns[name].filled for name in names], axis=0)
+    table = table.without(~finished & ~started, "no settings and no result")
+    labels = [table.find(name) for name in flags.label or ()]
+    candidates = _candidates(listed, names, declared, labels) if listed else None
+    offered_values = candidates.values if candidates else {}
+
+    def read(table: Table) -> dict[str, Values]:
+        return {
+            name: _read(table, name, declared.get(name), name in labels, offered_values.get(name))
+            for name in names
+        }
+
+    if not flags.input:
+        outcomes = {name: read_result(table, name, campaign=True) for name in results}
+        refuse_measured(table, read(table), outcomes, [*sure, *labels])
+    table = table.without(
+        ~(finished | complete)[finished | started], "some settings, and no result"
+    )
+    values = read(table)
+    for name in names:
+        _refuse_gaps(table, name, values[name])
+        _refuse_misfits(table, name, values[name], declared.get(name))
+    space = {
+        name: declared.get(name) or _shown(table, name, values[name], offered_values.get(name))
+        for name in names
+    }
+    doubts = [
+        doubt for n in names for doubt in _strays(table, n, values[n], declared.get(n), space[n])
+    ]
+    return Inputs(table, values, space, ignored, candidates, doubts)
+
+
+def read_candidates(flags: Campaign, wanted: Sequence[str]) -> Table:
+    """Rows, sheets and separators belong to one file, so those flags do not carry over."""
+    assert flags.candidates
+    reading = Sheet(decimal=flags.decimal, missing=flags.missing)
+    return sheets.read(flags.candidates, reading, wanted)
+
+
+def candidate_inputs(listed: Table, flags: Campaign, results: Sequence[str]) -> list[str]:
+    """The columns that tell candidates apart. A column of names does so only if no other does."""
+    taken = [name for name in map(listed.matching, [*results, *(flags.ignore or ())]) if name]
+    labels = [name for name in map(listed.matching, flags.label or ()) if name]
+    if not len(listed):
+        raise InputError(f"{listed.path} has no candidates. Give each a row under the header.")
+    return sheets.choose_inputs(listed, Columns(label=labels), taken, campaign=True)[0]
+
+
+def _check_count(table: Table, names: list[str], ignored: Mapping[str, str]) -> None:
+    if not names:
+        reasons = "".join(f"\n  {name!r}: {reason}" for name, reason in list(ignored.items())[:20])
+        raise InputError(
+            f"{table.path} shows no setting that varies. Say what may be tried, "
+            f"as in --param 'temperature=20..120'.{reasons}"
+        )
+    if len(names) > MOST_INPUTS:
+        raise InputError(
+            f"{table.path} has {len(names):,} inputs, and a campaign takes at most {MOST_INPUTS}. "
+            "Choose some with --input."
+        )
+
+
+def _read(
+    table: Table, name: str, declared: Parameter | None, label: bool, offered: Values | None = None
+) -> Values:
+    kind: Kind | None = "label" if label else offered.kind if offered else None
+    known = sorted(set(offered.array)) if offered and kind == "label" else []
+    if isinstance(declared, Choice):
+        kind, known = "label", [str(value) for value in declared.values]
+    elif declared:
+        kind = "number"
+    values = read_column(table, name, kind, known)
+    if values.kind == "date":
+        raise InputError(
+            f"{table.path}, column {name!r} holds dates, which cannot be suggested. "
+            "Leave it out, or give it as a number of days."
+        )
+    return values
+
+
+def _candidates(
+    listed: Table,
+    names: list[str],
+    declared: Mapping[str, Parameter],
+    labels: list[str],
+) -> Candidates:
+    listed = listed.named(names)
+    values = {name: _read(listed, name, declared.get(name), name in labels) for name in names}
+    for name in names:
+        if values[name].gaps.any():
+            raise listed.fault(name, values[name].gaps, "is empty. Fill it in, or delete the row.")
+    return Candidates(listed, values)
+
+
+def _shown(table: Table, name: str, values: Values, offered: Values | None) -> Parameter:
+    if offered:
+        values = replace(values, array=np.concatenate([values.array, offered.array]))
+    if not len(values.array):
+        form = shlex.quote(assignment(name, "0..1"))
+        raise InputError(
+            f"{table.path} has no value for {name!r}. Declare it, as in --param {form}."
+        )
+    return shown(values)
+
+
+def _refuse_gaps(table: Table, name: str, values: Values) -> None:
+    if not values.gaps.any():
+        return
+    meaning = shlex.quote(assignment(name, "none" if values.kind == "label" else "0"))
+    raise table.fault(
+        name,
+        values.gaps,
+        f"gives no setting. Fill it in; say what an empty cell means, as in --blank {meaning}; "
+        f"or add --ignore {shlex.quote(name)}, or --skip-rows.",
+    )
+
+
+def _refuse_misfits(table: Table, name: str, values: Values, declared: Parameter | None) -> None:
+    if isinstance(declared, Choice):
+        strangers = np.array([label not in declared.values for label in values.array], dtype=bool)
+        if strangers.any():
+            first = values.array[strangers.argmax()]
+            widened = Choice([*declared.values, *dict.fromkeys(values.array[strangers])])
+            hint = str(unknown("label", first, declared.values)).removeprefix(
+                f"There is no label {first!r}. "
+            )
+            form = shlex.quote(assignment(name, form_of(widened)))
+            raise table.fault(
+                name,
+                strangers,
+                f"is not a declared label. {hint} If it is a new one, add --param {form} --save.",
+            )
+    elif getattr(declared, "log", False) and (low := values.array <= 0).any():
+        raise table.fault(
+            name, low, "is not above 0, as a log scale needs. Declare it without log."
+        )
+
+
+def _strays(
+    table: Table, name: str, values: Values, declared: Parameter | None, parameter: Parameter
+) -> Iterator[str]:
+    """Far-off numbers, as left by a lost decimal point. They may be real, so they are used."""
+    if values.kind == "label":
+        return
+    scale = np.log if getattr(parameter, "log", False) else np.asarray
+    numbers, distinct = scale(values.array), np.unique(values.array)
+    if declared:
+        low, high = declared.low, declared.high
+        reach, where = 0.5, "the declared range"
+    elif len(distinct) >= STRAY_NEEDS_VALUES:
+        lone_high = distinct[-1] - distinct[-2] > distinct[1] - distinct[0]
+        low, high = distinct[[0, -2]] if lone_high else distinct[[1, -1]]
+        reach, where = STRAY_SPANS, "the range of the other runs"
+    else:
+        return
+    margin = reach * ((scale(high) - scale(low)) or abs(low))
+    far = (numbers < scale(low) - margin) | (numbers > scale(high) + margin)
+    if far.any():
+        problem = f"is far outside {where}, {short(low)} to {short(high)}. It is used as written."
+        yield str(table.fault(name, far, problem))

@@ -1,0 +1,131 @@
+"""The TOML file beside a sheet: a campaign's flags, kept so that they need not be typed again."""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from kriglet.cli.options import Campaign
+from kriglet.cli.params import assignment, assignments
+from kriglet.errors import InputError, listing, unknown, warn
+from kriglet.tables.writing import write_atomically
+
+# Each key is the flag of the same name. A table holds the NAME=VALUE of a repeated one.
+KEYS: dict[str, type] = {
+    **dict.fromkeys(("maximize", "minimize", "constraint", "limit", "input", "ignore"), list),
+    **dict.fromkeys(("label", "skip_rows", "missing"), list),
+    **dict.fromkeys(("candidates", "noise", "sheet", "decimal", "dates", "separator"), str),
+    "encoding": str,
+    "seed": int,
+    "param": dict,
+    "blank": dict,
+}
+SHAPES = {
+    list: 'a list, as in ["a"]',
+    str: "text in quotes",
+    int: "a whole number",
+    dict: "a table of texts",
+}
+# Flags for these add to what the file says. All others replace it.
+CUMULATIVE = ("ignore", "label", "skip_rows", "missing")
+MOST_BYTES = 1_000_000
+
+
+def plan_path(sheet: Path) -> Path:
+    return sheet.parent / f"{sheet.stem}.toml"
+
+
+def with_plan(sheet: Path, flags: Campaign) -> Campaign:
+    """The flags, filled out from the sheet's plan if it has one."""
+    path = plan_path(sheet)
+    if not path.is_file():
+        return flags
+    saved = _load(path)
+    if flags.maximize or flags.minimize:
+        saved = {key: value for key, value in saved.items() if key not in ("maximize", "minimize")}
+    for key in ("constraint", "limit"):
+        if (new := getattr(flags, key)) and (
+            lost := [t for t in saved.get(key, ()) if t not in new]
+        ):
+            warn(f"--{key} replaces what {path} says. No longer in force: {listing(lost)}.")
+
+    # The saved parameters are the whole space, less what the flags now leave out.
+    brought = [*assignments("--param", flags.param), *(flags.input or ())]
+    inputs = [*saved.get("input", ()), *saved.get("param", ())]
+    kept = [name for name in flags.input or inputs if name not in (flags.ignore or ())]
+    saved["input"] = list(dict.fromkeys(kept))
+    saved["param"] = {name: form for name, form in saved.get("param", {}).items() if name in kept}
+    saved["ignore"] = [name for name in saved.get("ignore", ()) if name not in brought]
+    if "candidates" in saved:
+        saved["candidates"] = path.parent / saved["candidates"]
+
+    merged: dict[str, Any] = {}
+    for key, value in saved.items():
+        flag = getattr(flags, key)
+        if KEYS[key] is dict:
+            merged[key] = [
+                assignment(*pair) for pair in (value | assignments(f"--{key}", flag)).items()
+            ]
+        elif key in CUMULATIVE:
+            merged[key] = list(dict.fromkeys([*value, *(flag or ())]))
+        else:
+            merged[key] = value if flag in (None, []) else flag
+    return replace(flags, **merged)
+
+
+def save_plan(sheet: Path, flags: Campaign) -> Path:
+    path = plan_path(sheet)
+    values = {key: getattr(flags, key) for key in KEYS if getattr(flags, key) not in (None, [])}
+    if flags.candidates:
+        relative = not flags.candidates.is_absolute()
+        values["candidates"] = (
+            os.path.relpath(flags.candidates, path.parent) if relative else str(flags.candidates)
+        )
+    lines = ["# Read by kriglet with the sheet of the same name. Each key is one of its flags."]
+    for key, value in values.items():
+        if KEYS[key] is dict:
+            pairs = assignments(f"--{key}", value).items()
+            lines += ["", f"[{key}]", *(f"{_toml(name)} = {_toml(text)}" for name, text in pairs)]
+        else:
+            lines.append(f"{key} = {_toml(value)}")
+    write_atomically(path, "\n".join([*lines, ""]).encode("utf_8", "replace"))
+    return path
+
+
+def _toml(value: Any) -> str:
+    """JSON's numbers, strings and lists are also TOML's, but for one character."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+
+
+def _load(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{path} is too large to be a plan. Rename it, or the sheet.")
+    try:
+        saved = tomllib.loads(path.read_bytes().decode("utf_8_sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
+    for key, value in saved.items():
+        if key not in KEYS:
+            raise InputError(f"{path}: {unknown('key', key, KEYS)}")
+        if KEYS[key] is list and isinstance(value, str):
+            saved[key] = value = [value]
+        if isinstance(value, dict):
+            saved[key] = value = {
+                n: str(v) if type(v) in (int, float) else v for n, v in value.items()
+            }
+        if type(value) is not KEYS[key] or not all(isinstance(item, str) for item in _items(value)):
+            raise InputError(f"{path}: {key} must be {SHAPES[KEYS[key]]}, not {value!r}.")
+    return saved
+
+
+def _items(value: Any) -> list[Any]:
+    return (
+        list(value.values())
+        if isinstance(value, Mapping)
+        else value
+        if isinstance(value, list)
+        else []
+    )

@@ -1,0 +1,42 @@
+"""`kriglet status`: where a campaign stands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kriglet.cli import options
+from kriglet.cli.output import check_output, print_json, printable, say
+from kriglet.tables.writing import check_writable, write_table
+
+
+def status(
+    source: Annotated[Path, typer.Argument(help="A sheet of runs, or a study file.")],
+    flags: options.Campaign,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Export the trials.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Show the best so far, what matters, and whether to stop."""
+    from kriglet.cli.campaign import given_values, is_database, open_sheet, open_study
+    from kriglet.cli.standing import facts, paragraphs
+
+    if output:
+        check_writable(output)
+    rows = None
+    if is_database(source):
+        study = open_study(source, flags)
+    else:
+        sheet = open_sheet(source, flags)
+        study, rows, flags = sheet.study, sheet.table.rows.tolist(), sheet.flags
+    if output:
+        check_output(output, source, flags.candidates)
+        columns = study.to_columns()
+        write_table(output, list(columns), zip(*columns.values(), strict=True))
+        say(f"Wrote the trials to {output}.")
+    found = facts(study, given_values(flags, study), rows)
+    if json:
+        print_json(found)
+    else:
+        print(printable("\n\n".join(paragraphs(found))))

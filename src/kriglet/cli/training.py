@@ -1,0 +1,103 @@
+"""From a table to a fitted model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import kriglet as kg
+from kriglet.arrays import Array
+from kriglet.cli import sheets
+from kriglet.cli.options import Campaign
+from kriglet.cli.output import say
+from kriglet.cli.params import parse_params
+from kriglet.cli.plan import with_plan
+from kriglet.errors import InputError, unknown
+from kriglet.search.space import Choice
+from kriglet.tables.measured import refuse_measured
+from kriglet.tables.results import read_counts, read_noise, read_result, read_yes_no
+from kriglet.tables.table import Table, Values, row_list
+from kriglet.tables.values import read_column
+
+if TYPE_CHECKING:
+    from kriglet.regression.posterior import Posterior
+
+LIKELIHOODS = {
+    "gaussian": None,
+    "studentt": "StudentT",
+    "poisson": "Poisson",
+    "bernoulli": "Bernoulli",
+}
+
+
+def train(
+    path: Path, flags: Campaign, target: str | None, likelihood: str, solver: str | None
+) -> "tuple[Posterior, Array]":
+    """The model, and the row in the file of each row that it learnt from."""
+    family = likelihood.lower().replace("-", "").replace("_", "")
+    if family not in LIKELIHOODS:
+        raise unknown("likelihood", likelihood, ["gaussian", "student-t", "poisson", "bernoulli"])
+    if target is None:
+        flags = with_plan(path, flags)
+        if not (goals := [*(flags.maximize or ()), *(flags.minimize or ())]):
+            raise InputError(f"Say which column of {path} to predict: --target COLUMN.")
+        target = goals[0]
+    table = sheets.read(path, flags, [target, *(flags.input or ()), *(flags.label or ())])
+    target, noise = table.find(target), flags.noise and table.find(flags.noise)
+    result = _read_target(table, target, family)
+    if result.gaps.all():
+        raise InputError(f"{path}, column {target!r} has no result to learn from.")
+    names, ignored = sheets.choose_inputs(table, flags, [target, noise or ""], campaign=False)
+    if not names:
+        reasons = "".join(f"\n  {name!r}: {why}" for name, why in list(ignored.items())[:20])
+        raise InputError(f"{path} has no input that varies. Name one with --input.{reasons}")
+
+    coded = [name for name, p in parse_params(flags.param).items() if isinstance(p, Choice)]
+    labels = {table.find(name) for name in [*(flags.label or ()), *coded]}
+    inputs = {name: read_column(table, name, "label" if name in labels else None) for name in names}
+    if not flags.input:
+        refuse_measured(table, inputs, {target: result}, labels)
+    used = inputs | {target: result} | ({noise: read_noise(table, noise)} if noise else {})
+    kept = ~result.gaps if result.gaps.any() else slice(None)
+    table = table.without(result.gaps, f"no result for {target!r}")
+
+    roles = {name: ("ignored", reason) for name, reason in ignored.items()}
+    for name, values in used.items():
+        role = "input" if name in inputs else "result" if name == target else "noise"
+        roles[name] = role, sheets.describe(values.take(kept))
+    sheets.give_account(table, roles)
+    model = kg.fit(
+        {name: values.array[kept] for name, values in used.items()},
+        target=target,
+        inputs=names,
+        labels=[name for name in names if inputs[name].kind == "label"],
+        noise=noise or None,
+        likelihood=(kind := LIKELIHOODS[family]) and getattr(kg, kind)(),
+        solver=solver,
+    )
+    if len(model.outliers):
+        say(f"The wild values are in {row_list(table.rows[np.sort(model.outliers)])} of {path}.")
+    return model, table.rows
+
+
+def facts(model: "Posterior", rows: Array) -> dict[str, Any]:
+    scores = model.scores
+    return {
+        "target": model.target,
+        "rows": len(rows),
+        "inputs": {column.name: column.kind for column in model.schema.columns},
+        "leave_one_out": {
+            name: getattr(scores, name) for name in ("rmse", "r2", "coverage", "better_than_mean")
+        },
+        "importance": model.importance,
+        "parameters": model.parameters,
+        "outlier_rows": rows[list(model.outliers)],
+    }
+
+
+def _read_target(table: Table, name: str, family: str) -> Values:
+    if family == "poisson":
+        return read_counts(table, name)
+    if family == "bernoulli":
+        return read_yes_no(table, name)
+    return read_result(table, name, campaign=False)
