@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from kriglet.cli.campaign import Sheet
-from kriglet.cli.output import estimate, print_json, print_table, say
+from kriglet.cli.output import print_json, print_table, say
 from kriglet.cli.settable import rounded
 from kriglet.errors import KrigletError
 from kriglet.search.space import Params
 from kriglet.tables.echo import echoed
 from kriglet.tables.numbers import spelt
 from kriglet.tables.roles import CONSTANT, RUN_NUMBER, whole_numbers
+from kriglet.tables.writing import estimate
 
 
 @dataclass(frozen=True)

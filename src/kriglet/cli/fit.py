@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import kriglet as kg
 from kriglet.cli import options
 from kriglet.cli.output import check_output, print_json, printable, say
 
@@ -38,15 +39,15 @@ def fit(
 
     check_output(output, data)
     check_output(plot, data, output)
+    if plot:
+        kg.plot.check_image(plot)
     flags = options.Campaign(**vars(columns), **vars(reading))
     model, rows = train(data, flags, target, likelihood, solver)
     if output:
         model.save(output)
         say(f"Saved the model in {output}.")
     if plot:
-        from kriglet.plot import save_overview
-
-        save_overview(model, plot)
+        kg.plot.save_overview(model, plot)
     if json:
         print_json(facts(model, rows))
     else:

@@ -9,7 +9,6 @@ import numpy as np
 
 from kriglet.cli import sheets
 from kriglet.cli.options import Campaign, Columns, Sheet
-from kriglet.cli.output import short
 from kriglet.cli.params import assignment, form_of
 from kriglet.cli.settable import shown
 from kriglet.errors import InputError, unknown
@@ -18,6 +17,7 @@ from kriglet.tables.measured import refuse_measured
 from kriglet.tables.results import read_result
 from kriglet.tables.table import Kind, Table, Values
 from kriglet.tables.values import read_column
+from kriglet.tables.writing import short
 
 MOST_INPUTS = 100
 # With no range declared, a value is doubted if it is this many spans away from all the others.

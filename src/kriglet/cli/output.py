@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kriglet.errors import InputError
-from kriglet.tables.writing import Rows, cell_text, csv_text
+from kriglet.tables.writing import Rows, cell_text, csv_text, short
 
 # A cell must not be able to move the cursor or recolour the terminal.
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -53,19 +53,6 @@ def print_table(header: Sequence[str], rows: Rows) -> None:
         say(
             f"{len(rows) - MOST_SHOWN_ROWS:,} more rows are not shown. Write them all with -o FILE."
         )
-
-
-def short(value: Any, digits: int = 6) -> str:
-    """A value for reading, where a number needs only a few digits."""
-    return cell_text(float(f"{value:.{digits}g}") if isinstance(value, float) else value)
-
-
-def estimate(value: float, low: float, high: float) -> str:
-    """A value and its interval, to as many digits as the interval's width leaves meaningful."""
-    if 0 < high - low < math.inf:
-        decimals = 1 - math.floor(math.log10((high - low) / 2))
-        value, low, high = (round(float(number), decimals) for number in (value, low, high))
-    return f"{short(value, 10)} ({short(low, 10)} to {short(high, 10)})"
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from kriglet.cli import options
-from kriglet.cli.output import say, short
+from kriglet.cli.output import say
 from kriglet.cli.params import assignments
 from kriglet.errors import InputError, listing
 from kriglet.tables.reading import read_table
 from kriglet.tables.roles import why_not_input
 from kriglet.tables.table import MOST_NAMED, Reading, Table, Values, counted
-from kriglet.tables.writing import cell_text
+from kriglet.tables.writing import cell_text, short
 
 DECIMALS = {"point": ".", ".": ".", "comma": ",", ",": ","}
 WIDEST_NAME = 32

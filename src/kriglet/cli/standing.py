@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from kriglet.cli.output import estimate, short
 from kriglet.errors import KrigletError
 from kriglet.study.study import Study
 from kriglet.study.trial import Trial
+from kriglet.tables.writing import estimate, short
 
 MOST_LISTED = 12
 BAR_WIDTH = 20

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import kriglet as kg
 from kriglet.cli import options
 from kriglet.cli.output import check_output, say
 from kriglet.errors import InputError
@@ -39,6 +40,8 @@ def suggest(
         raise InputError("Choose one of -o and --append.")
     if output:
         check_writable(output)
+    if plot:
+        kg.plot.check_image(plot)
     sheet = open_sheet(runs, flags, same)
     table, dialect = sheet.table, sheet.table.dialect
     for path in (output, plot):
@@ -52,11 +55,9 @@ def suggest(
     advice = sheet.study.advice(given=sheet.given)
     batch = Batch.ask(sheet, n, same)
     if plot:
-        from kriglet.plot import save_overview
-
-        save_overview(sheet.study, plot)
+        kg.plot.save_overview(sheet.study, plot, sheet.given)
     batch.show(json)
-    say(f"\n{advice}")
+    say(f"\n{advice}" if sys.stdout.isatty() else advice)
     if save:
         say(f"Saved the plan in {save_plan(runs, sheet.plan())}.")
     if append and dialect:

@@ -31,6 +31,19 @@ def cell_text(value: Any, decimal: str = ".") -> str:
     return str(value)
 
 
+def short(value: Any, digits: int = 6) -> str:
+    """A value for reading, where a number needs only a few digits."""
+    return cell_text(float(f"{value:.{digits}g}") if isinstance(value, float) else value)
+
+
+def estimate(value: float, low: float, high: float) -> str:
+    """A value and its interval, to as many digits as the interval's width leaves meaningful."""
+    if 0 < high - low < math.inf:
+        decimals = 1 - math.floor(math.log10((high - low) / 2))
+        value, low, high = (round(float(number), decimals) for number in (value, low, high))
+    return f"{short(value, 10)} ({short(low, 10)} to {short(high, 10)})"
+
+
 def csv_text(rows: Rows, dialect: Dialect = PLAIN) -> str:
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=dialect.separator, lineterminator=dialect.line_end).writerows(
