@@ -230,6 +230,13 @@ def test_a_batch_larger_than_the_space_says_so():
         study.ask()
 
 
+def test_a_preview_is_the_next_batch_unrecorded():
+    study = line_study().run(lambda x: (x - 0.3) ** 2, budget=5)
+    foreseen = study.preview(3)
+    assert len(study.trials) == 5
+    assert [trial.params for trial in study.ask_batch(3)] == [trial.params for trial in foreseen]
+
+
 def test_same_and_given_reach_the_search():
     study = kg.Study(MIXED, maximize="y", seed=0)
     batch = study.ask_batch(4, same="heat", given={"solvent": "ethanol"})

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 INTERRUPTED_STATUS = 130
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
+def _option(metavar: str, text: str, least: int | None = None) -> Any:
+    return typer.Option(metavar=metavar, help=text, min=least, show_default=False)
 
 
 def run(
@@ -45,11 +45,11 @@ def run(
     constraint: options.Constraint = None,
     limit: options.Limit = None,
     given: options.Given = None,
-    budget: Annotated[int | None, _option("N", "Trials in all, counting earlier ones.")] = None,
+    budget: Annotated[int | None, _option("N", "Trials in all, counting earlier ones.", 0)] = None,
     time_limit: Annotated[str | None, _option("TIME", "Start no trial after, say, 8h.")] = None,
-    patience: Annotated[int | None, _option("N", "Stop after N trials with no gain.")] = None,
+    patience: Annotated[int | None, _option("N", "Stop after N trials with no gain.", 1)] = None,
     stop_at: Annotated[float | None, _option("VALUE", "Stop at a result this good.")] = None,
-    workers: Annotated[int | None, _option("N", "How many trials run at once.")] = None,
+    workers: Annotated[int | None, _option("N", "How many trials run at once.", 1)] = None,
     dask: Annotated[str | None, _option("ADDRESS", "Run them on this Dask scheduler.")] = None,
     timeout: Annotated[str | None, _option("TIME", "Fail a trial that takes longer.")] = None,
     env: Annotated[list[str] | None, _option("NAME=VALUE", "Set a variable. Repeatable.")] = None,
@@ -61,7 +61,7 @@ def run(
 ) -> None:
     """Optimise a program, keeping every result in a study file. Run it again to resume."""
     from kriglet.cli.params import assignments, parse_given
-    from kriglet.study.amounts import seconds, whole
+    from kriglet.study.amounts import seconds
     from kriglet.study.command import Command
     from kriglet.study.running import INTERRUPTED
 
@@ -73,7 +73,7 @@ def run(
         env=assignments("--env", env),
         timeout=None if timeout is None else seconds(timeout, "--timeout"),
     )
-    workers = None if workers is None else whole(workers, "--workers")
+    duration = None if time_limit is None else seconds(time_limit, "--time-limit")
     with _cluster(dask, command, workers) if dask else _threads(command, workers) as team:
         study = study_at(
             path,
@@ -89,7 +89,7 @@ def run(
             study.run(
                 command,
                 budget,
-                time_limit=time_limit,
+                time_limit=duration,
                 patience=patience,
                 stop_at=stop_at,
                 executor=team[0],
@@ -165,16 +165,11 @@ def _announce(study: "Study", trial: "Trial") -> None:
 def _conclude(study: "Study", given: dict[str, Any], as_json: bool) -> None:
     """Say how the run ended, and print the best trial or the Pareto front."""
     say(repr(study))
-    leaders, estimate = study.pareto, {}
+    leaders, estimate = study.pareto_given(given), {}
     if leaders and len(study.goals) == 1:
-        try:
-            best = study.best_given(given)
-        except KrigletError as nothing:
-            say(str(nothing))
-            leaders = []
-        else:
-            say(repr(best))
-            leaders, estimate = [best], {"value": best.value, "interval": best.interval}
+        best = study.best_given(given)
+        say(repr(best))
+        leaders, estimate = [best], {"value": best.value, "interval": best.interval}
     if as_json:
         records = [{"number": t.number, "params": t.params, "results": t.results} for t in leaders]
         if len(study.goals) > 1:

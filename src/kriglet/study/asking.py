@@ -36,7 +36,7 @@ def hand_out(ledger: Ledger, request: Request) -> list[Trial]:
     They are chosen outside the lock. If another ask came between, they are chosen again inside it,
     which bounds the work however many ask at once.
     """
-    with ledger.writing():
+    with ledger.reading():
         plan, trials, abandoned = ledger.plan, list(ledger.trials), ledger.abandoned()
     changed = _choose(plan, trials, abandoned, request)
     with ledger.writing():
@@ -44,7 +44,18 @@ def hand_out(ledger: Ledger, request: Request) -> list[Trial]:
         if not same_trials or ledger.plan is not plan:
             changed = _choose(ledger.plan, list(ledger.trials), ledger.abandoned(), request)
         ledger.put(changed)
-    return [trial for trial in changed if trial.state == "pending"]
+    return _pending(changed)
+
+
+def preview(ledger: Ledger, request: Request) -> list[Trial]:
+    """What `hand_out` would return now. It only reads."""
+    with ledger.reading():
+        plan, trials, abandoned = ledger.plan, list(ledger.trials), ledger.abandoned()
+    return _pending(_choose(plan, trials, abandoned, request))
+
+
+def _pending(trials: list[Trial]) -> list[Trial]:
+    return [trial for trial in trials if trial.state == "pending"]
 
 
 def spent(trials: Sequence[Trial]) -> int:

@@ -66,12 +66,12 @@ class Ledger:
     def abandoned(self) -> list[Trial]:
         """The pending trials of runs that have ended or died."""
         taken = [self.trials[n] for n in sorted(self.pending) if self.trials[n].runner]
-        dead = {trial.runner for trial in taken} - self._runners
-        dead -= self._running_elsewhere() if dead else set()
+        others = {str(trial.runner) for trial in taken} - self._runners
+        dead = {runner for runner in others if not self._runs_elsewhere(runner)}
         return [trial for trial in taken if trial.runner in dead]
 
-    def _running_elsewhere(self) -> set[str]:
-        return set()
+    def _runs_elsewhere(self, runner: str) -> bool:
+        return False
 
     def _apply(self, trials: Iterable[Trial]) -> None:
         for trial in trials:

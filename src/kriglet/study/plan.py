@@ -83,7 +83,7 @@ def draw_up(before: Plan | None, written: Mapping[str, Any]) -> Plan:
     if before is not None:
         plan = _reconciled(before, replace(before, **settings))
     elif "space" in settings:
-        plan = Plan(**{"seed": secrets.randbits(32)} | settings)
+        plan = Plan(seed=settings.pop("seed", secrets.randbits(32)), **settings)
     else:
         raise InputError("A study needs a space, such as {'x': (0, 1)}, or candidates.")
     _check(plan)

@@ -4,6 +4,7 @@ Rows are only ever added: a change to a trial is a new row, and the last row of 
 trial. So catching up with other processes means reading past the last row seen.
 """
 
+import glob
 import os
 import sqlite3
 import zlib
@@ -90,27 +91,25 @@ class StoredLedger(Ledger):
         after a restart. Unlike a heartbeat, it tells at once.
         """
         with super().running() as runner, ExitStack() as stack:
-            beacon = self.path.with_name(f"{self.path.name}-run-{runner}")
+            beacon = self._beacon(runner)
             # Under the study's lock, or another process could clear it away before it is held.
             with self.writing():
-                self._running_elsewhere()
+                self._clear_dead_beacons()
                 stack.callback(beacon.unlink, missing_ok=True)
                 stack.enter_context(closing(_hold(beacon)))
             yield runner
 
-    def _running_elsewhere(self) -> set[str]:
-        """The runners whose beacons are held. Those of the dead are cleared away."""
-        prefix = f"{self.path.name}-run-"
-        alive = set()
-        for beacon in self.path.parent.glob("*-run-" + "[0-9a-f]" * 32):
-            if beacon.name[:-32] != prefix:
-                continue
-            if _is_held(beacon):
-                alive.add(beacon.name[-32:])
-            else:
+    def _runs_elsewhere(self, runner: str) -> bool:
+        return _is_held(self._beacon(runner))
+
+    def _beacon(self, runner: str) -> Path:
+        return self.path.parent / f"{self.path.name}-run-{runner}"
+
+    def _clear_dead_beacons(self) -> None:
+        for beacon in self.path.parent.glob(glob.escape(self._beacon("").name) + "[0-9a-f]" * 32):
+            if not _is_held(beacon):
                 with suppress(OSError):
                     beacon.unlink()
-        return alive
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:

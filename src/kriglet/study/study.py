@@ -14,7 +14,7 @@ from kriglet.search.space import Space
 from kriglet.study import edits, frames, standing
 from kriglet.study.advice import Advice, advise
 from kriglet.study.amounts import seconds, whole
-from kriglet.study.asking import Request, hand_out
+from kriglet.study.asking import Request, hand_out, preview
 from kriglet.study.beliefs import Beliefs, Best, Estimate, Fits
 from kriglet.study.ledger import Ledger
 from kriglet.study.plan import Goal, Plan, draw_up
@@ -54,6 +54,9 @@ class Study:
     explore_after : after this many trials with no gain, try where least is known.
     gp, acquisition : replace the search's own model, and its way of choosing a point.
     """
+
+    stopped: str | None = None
+    """Why the last call of `run` ended."""
 
     def __init__(
         self,
@@ -123,6 +126,10 @@ class Study:
         if len(trials) < n:
             warn(f"Only {len(trials)} of {n} trials could be found: the space holds no more.")
         return trials
+
+    def preview(self, n: int = 1, *, given: Given = None) -> list[Trial]:
+        """What `ask_batch` would give now, without recording it."""
+        return preview(self._ledger, Request(whole(n, "The size of a batch"), given=given))
 
     def tell(self, trial: Trial | int, results: Any, *, noise: Any = None) -> Trial:
         """Record a number, or a dict of results. `noise` is a known sd, in the same form."""
@@ -235,6 +242,10 @@ class Study:
         return self._plan.seed
 
     @property
+    def acquisition(self) -> Any:
+        return self._plan.acquisition
+
+    @property
     def path(self) -> Path | None:
         return self._ledger.path
 
@@ -252,7 +263,12 @@ class Study:
     @property
     def pareto(self) -> list[Trial]:
         """The trials within the limits that no other beats on every goal."""
-        return standing.front(*self._ledger.snapshot())
+        return self.pareto_given(None)
+
+    def pareto_given(self, given: Given) -> list[Trial]:
+        plan, trials = self._ledger.snapshot()
+        matching = standing.within(plan.region.given(given), trials) if given else trials
+        return standing.front(plan, matching)
 
     @property
     def gains(self) -> list[Trial]:
@@ -315,7 +331,6 @@ class Study:
     def _attach(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._fits: Fits = {}
-        self.stopped: str | None = None
 
     @property
     def _plan(self) -> Plan:
