@@ -127,7 +127,8 @@ def test_everything_in_the_plan_comes_back(path):
 
 
 def test_candidates_are_stored(path):
-    kg.Study(candidates={"x": np.array([1.5, 2.5]), "c": ["a", "b"]}, maximize="y", path=path)
+    table = {"x": np.array([1.5, 2.5]), "c": ["a", "b"], "y": [None, None]}
+    kg.Study(candidates=table, maximize="y", path=path)
     batch = kg.Study.open(path).ask_batch(2)
     assert sorted(tuple(t.params.values()) for t in batch) == [(1.5, "a"), (2.5, "b")]
 

@@ -9,7 +9,7 @@ from typing import Any
 import kriglet as kg
 from kriglet.errors import InputError, listing
 from kriglet.search.acquisitions import Acquisition
-from kriglet.search.candidates import columns_of
+from kriglet.search.candidates import candidate_rows, columns_of
 from kriglet.search.history import MOST_GOALS
 from kriglet.search.limits import Limit, parse_limits
 from kriglet.search.region import Region
@@ -76,10 +76,13 @@ class Plan:
 def draw_up(before: Plan | None, written: Mapping[str, Any]) -> Plan:
     """A checked plan from the arguments that a user wrote. Those left out stay as `before`."""
     settings = {name: _plain(name, value) for name, value in written.items() if value is not None}
-    if "space" not in settings and "candidates" in settings:
-        settings["space"] = Space.spanning(settings["candidates"])
     if "maximize" in settings or "minimize" in settings:
         settings = {"maximize": (), "minimize": ()} | settings
+    if table := settings.get("candidates"):
+        goals = settings.get("maximize", ()) + settings.get("minimize", ())
+        inputs = {name: column for name, column in table.items() if name not in goals}
+        space = settings["space"] = settings.get("space") or candidate_rows(inputs, None)[0]
+        settings["candidates"] = {name: inputs[name] for name in inputs if name in space.parameters}
     if before is not None:
         plan = _reconciled(before, replace(before, **settings))
     elif "space" in settings:
