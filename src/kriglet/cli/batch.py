@@ -34,9 +34,8 @@ class Batch:
                 "To go on, widen a range or give it a finer step with --param."
             )
         region = sheet.study.region.given(given)
-        settings = [dict(trial.params) for trial in trials]
-        if not sheet.inputs.candidates:
-            settings = [rounded(params, region, given) for params in settings]
+        settings = [{name: t.params[name] for name in sheet.inputs.values} for t in trials]
+        settings = [rounded(params, region, given) for params in settings]
         return cls(sheet, settings, [trial.chance for trial in trials])
 
     def rows(self, decimal: str = ".") -> list[list[Any]]:

@@ -133,7 +133,11 @@ def assemble(
         )
     if flags.noise and noise:
         roles[table.find(flags.noise)] = "noise", sheets.describe(noise)
-    return Sheet(table, inputs, study, flags), roles, _remarks(table, states, flags, inputs)
+    return (
+        Sheet(table, inputs, study, flags),
+        roles,
+        _remarks(table, results, states, flags, inputs),
+    )
 
 
 def _any_result(table: Table, names: list[str]) -> Array:
@@ -199,9 +203,16 @@ def _describe_input(values: Values, parameter: Parameter, flags: Campaign) -> st
     return "; ".join([text, *values.remarks[:6]])
 
 
-def _remarks(table: Table, states: Array, flags: Campaign, inputs: Inputs) -> list[str]:
+def _remarks(
+    table: Table, results: Mapping[str, Values], states: Array, flags: Campaign, inputs: Inputs
+) -> list[str]:
     counts = {state: np.count_nonzero(states == state) for state in ("done", "failed", "pending")}
     lines = [", ".join(f"{count:,} {state}" for state, count in counts.items()) + "."]
+    for name, values in results.items():
+        if (lacking := values.gaps & (states == "done")).any():
+            lines.append(
+                f"No {name!r} in {row_list(table.rows[lacking])}; the other results are used."
+            )
     pending = np.flatnonzero(states == "pending")
     stale = pending[pending < np.flatnonzero(states != "pending").max(initial=-1)]
     if flags.ignore_pending and len(pending):

@@ -13,6 +13,7 @@ from kriglet.cli.params import assignment, form_of
 from kriglet.cli.settable import shown
 from kriglet.errors import InputError, unknown
 from kriglet.search.space import Choice, Parameter
+from kriglet.tables.cells import fold
 from kriglet.tables.measured import refuse_measured
 from kriglet.tables.results import read_result
 from kriglet.tables.table import Kind, Table, Values
@@ -91,7 +92,8 @@ def read_inputs(
         _refuse_misfits(table, name, values[name], declared.get(name))
     space = {
         name: declared.get(name) or _shown(table, name, values[name], offered_values.get(name))
-        for name in names
+        # The search's random choices go by position, which moving a column must not change.
+        for name in dict.fromkeys([*declared, *sorted(names, key=fold)])
     }
     doubts = [
         doubt for n in names for doubt in _strays(table, n, values[n], declared.get(n), space[n])
@@ -116,6 +118,8 @@ def candidate_inputs(listed: Table, flags: Campaign, results: Sequence[str]) -> 
 
 
 def _check_count(table: Table, names: list[str], ignored: Mapping[str, str]) -> None:
+    if not names and not len(table):
+        raise InputError(f"{table.path} has no runs yet. Say what may be tried, with --param.")
     if not names:
         reasons = "".join(f"\n  {name!r}: {reason}" for name, reason in list(ignored.items())[:20])
         raise InputError(

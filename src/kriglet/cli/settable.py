@@ -55,6 +55,8 @@ def with_steps(
 
 def rounded(params: Params, region: Region, given: Mapping[str, object]) -> Params:
     """Round the numbers that have no step, as far as the constraints allow."""
+    if region.candidates is not None:
+        return params
     tied = {name for rule in region.constraints if _is_equation(rule.text) for name in rule.names}
     for name, parameter in region.space.parameters.items():
         if isinstance(parameter, Real) and parameter.step is None and name not in {*tied, *given}:

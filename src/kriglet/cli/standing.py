@@ -1,24 +1,35 @@
 """Where a study stands: as facts for `--json`, and the same facts in words."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from kriglet.cli.settable import rounded
 from kriglet.errors import KrigletError
 from kriglet.study.study import Study
 from kriglet.study.trial import Trial
+from kriglet.tables.table import Table
 from kriglet.tables.writing import estimate, short
 
 MOST_LISTED = 12
 BAR_WIDTH = 20
 
 
-def facts(study: Study, given: Mapping[str, Any], rows: Sequence[int] | None) -> dict[str, Any]:
-    """`rows` places each trial in its sheet. What cannot be told yet is None or empty."""
+def facts(study: Study, given: Mapping[str, Any], table: Table | None) -> dict[str, Any]:
+    """`table` is the study's sheet, if it has one. What cannot be told yet is None or empty."""
+
+    names = (
+        [name for name in table.columns if name in study.space.names]
+        if table is not None
+        else study.space.names
+    )
 
     def run(trial: Trial) -> dict[str, Any]:
-        place = {"number": trial.number} if rows is None else {"row": rows[trial.number]}
-        return place | {"params": trial.params, "results": trial.results}
+        place = {"number": trial.number} if table is None else {"row": table.rows[trial.number]}
+        return place | {
+            "params": {name: trial.params[name] for name in names},
+            "results": trial.results,
+        }
 
     best = predicted = None
     if len(study.goals) == 1:
@@ -31,14 +42,16 @@ def facts(study: Study, given: Mapping[str, Any], rows: Sequence[int] | None) ->
                 "observed": chosen.observed,
                 "record": run(chosen.record),
             }
-            predicted = vars(study.predicted_best(given=given))
+            peak = study.predicted_best(given=given)
+            params = rounded({n: peak.params[n] for n in names}, study.region.given(given), given)
+            predicted = {"params": params, "value": peak.value, "interval": peak.interval}
     advice = study.advice(given=given)
     pending = [trial for trial in study.trials if trial.state == "pending"]
     return {
         "goals": {goal.name: "maximize" if goal.maximize else "minimize" for goal in study.goals},
         "counts": study.counts,
         "pending": [
-            run(trial) | ({"seconds": trial.age.total_seconds()} if rows is None else {})
+            run(trial) | ({"seconds": trial.age.total_seconds()} if table is None else {})
             for trial in pending
         ],
         "best": best,

@@ -24,18 +24,18 @@ def status(
 
     if output:
         check_writable(output)
-    rows = None
+    table = None
     if is_database(source):
         study = open_study(source, flags)
     else:
         sheet = open_sheet(source, flags)
-        study, rows, flags = sheet.study, sheet.table.rows.tolist(), sheet.flags
+        study, table, flags = sheet.study, sheet.table, sheet.flags
     if output:
         check_output(output, source, flags.candidates)
         columns = study.to_columns()
         write_table(output, list(columns), zip(*columns.values(), strict=True))
         say(f"Wrote the trials to {output}.")
-    found = facts(study, given_values(flags, study), rows)
+    found = facts(study, given_values(flags, study), table)
     if json:
         print_json(found)
     else:

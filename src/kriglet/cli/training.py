@@ -16,6 +16,7 @@ from kriglet.errors import InputError, unknown
 from kriglet.search.space import Choice
 from kriglet.tables.measured import refuse_measured
 from kriglet.tables.results import read_counts, read_noise, read_result, read_yes_no
+from kriglet.tables.roles import DATE_STAMP
 from kriglet.tables.table import Table, Values, row_list
 from kriglet.tables.values import read_column
 
@@ -48,6 +49,7 @@ def train(
     if result.gaps.all():
         raise InputError(f"{path}, column {target!r} has no result to learn from.")
     names, ignored = sheets.choose_inputs(table, flags, [target, noise or ""], campaign=False)
+    names = names or [name for name, reason in ignored.items() if reason == DATE_STAMP]
     if not names:
         reasons = "".join(f"\n  {name!r}: {why}" for name, why in list(ignored.items())[:20])
         raise InputError(f"{path} has no input that varies. Name one with --input.{reasons}")

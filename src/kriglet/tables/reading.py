@@ -168,4 +168,4 @@ def _with_gaps_explained(table: Table) -> Table:
 
 
 def _or_else(default: Cell, cell: Cell) -> Cell:
-    return default if cell == "" else cell
+    return default if cell == "" or (isinstance(default, float) and is_gap(cell)) else cell

@@ -11,7 +11,7 @@ from kriglet.tables.numerals import numeral
 from kriglet.tables.table import Table
 from kriglet.tables.values import kind_of
 
-CONSTANT, RUN_NUMBER = "the same in every row", "a run number"
+CONSTANT, RUN_NUMBER, DATE_STAMP = "the same in every row", "a run number", "a date stamp"
 NOTES = re.compile(
     r"(\w+ )?(notes?|comments?|remarks?|descriptions?|observations?)"
     r"|operator|initials|who|user|author|status|state|reason"
@@ -21,6 +21,7 @@ THINGS = r"(run|trial|exp|expt|experiment|entry|sample|specimen|mix|test|row|rec
 BOOKKEEPING = re.compile(
     rf"{NUMBERING}|{THINGS}( ?({NUMBERING}|order))?|unnamed \d+|batch {NUMBERING}"
 )
+LOG = re.compile(rf"(run|trial|exp|expt|experiment|entry|round)( {NUMBERING})?")
 STAMP = re.compile(r"(\w+ )?(date|timestamp|datetime)( \w+)?")
 # Fewer rows than this can count 1, 2, 3, or have names that all differ, by chance.
 TELLING_ROWS = 8
@@ -38,8 +39,8 @@ def words(name: str) -> list[str]:
 def why_not_input(table: Table, name: str, *, campaign: bool, alone: bool = False) -> str | None:
     """The reason to ignore a column, if there is one.
 
-    A `campaign` chooses its inputs, so it has no use for a date, which a model has. A column that
-    is `alone` beside the results is the input, whatever it is called.
+    A `campaign` chooses its inputs, so it has no use for a date; a model has, unless the table is
+    a log of runs. A column `alone` beside the results is the input, whatever it is called.
     """
     column, title = table.columns[name], " ".join(words(name))
     if not column.filled.any():
@@ -47,8 +48,8 @@ def why_not_input(table: Table, name: str, *, campaign: bool, alone: bool = Fals
     if name == f"[{letters(table.positions[name])}]":
         return "it has no name"
     kind = kind_of(column)
-    if campaign and (kind == "date" or STAMP.fullmatch(title)):
-        return "a date stamp"
+    if (kind == "date" or STAMP.fullmatch(title)) and (campaign or _is_log(table)):
+        return DATE_STAMP
     if kind == "label" and not alone and (reason := _why_not_labels(column, title)):
         return reason
     if kind == "number" and not alone:
@@ -69,6 +70,10 @@ def whole_numbers(column: Column) -> Array | None:
             column.filled
         ]
     return values if (values == np.rint(values)).all() else None
+
+
+def _is_log(table: Table) -> bool:
+    return any(LOG.fullmatch(" ".join(words(name))) for name in table.columns)
 
 
 def _counts_runs(values: Array | None, title: str, campaign: bool) -> bool:
