@@ -41,7 +41,7 @@ class Evidence:
         """Each row's latent result, its whole noise variance, and the GP's own part of that."""
         z = parts.warp.forward(self.y) if self.sites.y is None else self.sites.y
         own = self.model.noise.variance(self.x, parts.noise) * self.sites.weight
-        whole = own + self.sites.variance + self._known(parts.warp)
+        whole = own + self.sites.variance + self._known(parts.warp) * self.sites.weight
         if self._gaps.any():
             whole[self._gaps] += self._blur(parts)
         return z - self.model.level, whole, own
@@ -79,7 +79,7 @@ class Evidence:
 
         def through_warp(own_theta: Array) -> float:
             warp = model.warp_at(own_theta)
-            changes = by_row * self._known(warp) - given.alpha * (
+            changes = by_row * self.sites.weight * self._known(warp) - given.alpha * (
                 warp.forward(self.y) - model.level
             )
             return float((changes + np.log(warp.slope(self.y))).sum())

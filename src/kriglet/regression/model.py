@@ -37,7 +37,7 @@ class Model:
         self.likelihood = gp.likelihood or GAUSSIAN
         self.likelihood.check(data)
         self.warp, self._warp_parameters = (gp.transform or UNWARPED).bind(data.y)
-        z = self._likely_latent()
+        z = self.likely_latent()
         self.level = gp.mean if isinstance(gp.mean, float) else float(z.mean())
         self.spread = float((z - z[0]).std()) or abs(float(z[0])) or 1.0
         amplitude = math.hypot(self.spread, self.level - z.mean())
@@ -49,7 +49,8 @@ class Model:
         self.theta = np.array([parameter.start for parameter in self.parameters])
         self._cuts = len(self.kernel.theta), len(self.kernel.theta) + len(self.noise.parameters)
 
-    def _likely_latent(self) -> Array:
+    def likely_latent(self) -> Array:
+        """The results on the latent scale, before anything is learned."""
         warp = self.warp_at(np.array([parameter.start for parameter in self._warp_parameters]))
         with np.errstate(all="ignore"):
             z = warp.forward(self.data.y)
@@ -59,8 +60,7 @@ class Model:
                 f"{self.gp.transform} cannot take the result {self.data.y[row]:g} in row "
                 f"{self.data.rows[row]}, counting from 0. kg.Asinh() takes any number."
             )
-        guess = self.likelihood.first_sites(z).y
-        return z if guess is None else guess
+        return self.likelihood.likely(z)
 
     @property
     def integrated(self) -> bool:

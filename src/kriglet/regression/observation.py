@@ -24,7 +24,7 @@ class Latent(NamedTuple):
 
 
 class Sites(NamedTuple):
-    """Gaussian stand-ins for the rows: each has the noise variance `weight` · noise + `variance`."""
+    """Gaussian stand-ins for the rows, each with the variance `weight` · noise + `variance`."""
 
     y: Array | None = None  # None stands for the results themselves
     weight: Array | float = 1.0
@@ -56,13 +56,20 @@ def standardised(y: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
     return (y - mean) / sd, sd
 
 
+class Link(Warp):
+    """Its `inverse` takes the latent function to the one that users see: a rate, a probability."""
+
+    def moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
+        """The mean and variance of that function, where the latent one is normal."""
+        return mean, variance
+
+
 @dataclass(frozen=True, repr=False)
 class Likelihood(Written):
     """A measurement is the latent function plus normal noise. `y` is always after any warp."""
 
-    # From the function that users see (a rate, a probability) to the latent one. A likelihood
-    # that has a link brings its own scatter, so its GP has neither noise nor a transform.
-    link: ClassVar[Warp | None] = None
+    # A likelihood with a link brings its own scatter, so its GP has neither noise nor a transform.
+    link: ClassVar[Link | None] = None
 
     def check(self, data: Data) -> None:
         """Refuse, by row, results that cannot arise."""
@@ -71,6 +78,11 @@ class Likelihood(Written):
                 f"The result {data.target.name!r} holds labels ({listing(data.target.levels, 4)}). "
                 "It must hold numbers or, with likelihood=kg.Bernoulli(), two classes."
             )
+
+    def likely(self, y: Array) -> Array:
+        """A guess at the latent function, by which the default priors are scaled."""
+        guess = self.first_sites(y).y
+        return y if guess is None else guess
 
     def first_sites(self, y: Array) -> Sites:
         """A guess made with no model."""
@@ -97,6 +109,15 @@ class Likelihood(Written):
 
     def quantile(self, share: float, latent: Latent) -> Array:
         return latent.mean + t_quantile(share, latent.df) * np.sqrt(latent.variance + latent.noise)
+
+    def given(self, y: Array, f: Array, noise: Array) -> tuple[Array, Array, Array]:
+        """Each log p(y | f), up to a constant, with its slopes in f and in the log of `noise`."""
+        z, sd = standardised(y, f, noise)
+        return -(z**2) / 2 - np.log(sd), z / sd, (z**2 - 1) / 2
+
+    def draw(self, f: Array, noise: Array, rng: np.random.Generator) -> Array:
+        """A measurement for each value of the latent function."""
+        return f + np.sqrt(noise) * rng.standard_normal(f.shape)
 
 
 GAUSSIAN = Likelihood()

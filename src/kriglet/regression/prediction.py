@@ -80,6 +80,8 @@ class Prediction:
 
     def _moments(self, variance: Array, noise: Array) -> tuple[Array, Array]:
         mean, variance = self.latent.mean, variance * inflation(self.df)
+        if self.likelihood.link:
+            return self.likelihood.link.moments(mean, variance)
         if self.link == UNWARPED:
             return mean, variance
         sd, middle = np.sqrt(variance), self.link.function(mean, noise)
