@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kriglet.arrays import Array
+from kriglet.search.failures import success_term
 from kriglet.search.history import History
 from kriglet.search.scoring import Model, Score, Term, chance_between
 from kriglet.search.space import Space
@@ -14,8 +15,6 @@ from kriglet.search.surrogate import Surrogate, fit_surrogate
 
 # One result has no spread, so nothing sets the scale of a model.
 FEWEST_RESULTS = 2
-# A run is taken to succeed where the model of failure (1) and success (0) is below this.
-FAILURE_EDGE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +68,7 @@ class Models:
     @cached_property
     def failure_terms(self) -> tuple[Term, ...]:
         """The log chance that a run succeeds, once any has failed."""
-        history = self.history
-        if not history.failed.any():
-            return ()
-        outcomes = np.where(history.pending, np.nan, history.failed)
-        model = self._fit(outcomes, np.zeros(len(outcomes)))
-        return (chance_between(model, -np.inf, FAILURE_EDGE, model.noise),)
+        return (success_term(self.space, self.history),) if self.history.failed.any() else ()
 
     def chance(self, x: Array) -> float | None:
         """That one point meets every limit. None without limits, or results for each."""

@@ -175,8 +175,8 @@ class Region:
         rows, index = np.empty((int(count), len(sizes))), np.arange(count)
         for j, parameter in enumerate(self.space.parameters.values()):
             index, position = np.divmod(index, sizes[j])
-            rows[:, j] = parameter.nth(position)
-        rows = rows[self._rules.hold(self._pinned(rows))]
+            rows[:, j] = self.fixed[j] if j in self.fixed else parameter.nth(position)
+        rows = rows[self._rules.hold(rows)]
         return rows if len(rows) <= MOST_LISTED else None
 
     @cached_property

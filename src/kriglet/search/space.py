@@ -4,8 +4,7 @@
 position in its list. `x` is the search's row: as `values`, but each number runs from 0 to 1.
 """
 
-import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -15,6 +14,7 @@ import numpy as np
 from kriglet.arrays import Array
 from kriglet.errors import InputError, listing, unknown
 from kriglet.search.parameters import (
+    LARGEST_INTEGER,
     Choice,
     Integer,
     Levels,
@@ -56,7 +56,9 @@ class Space:
 
     @classmethod
     def spanning(cls, columns: Mapping[str, Sequence[Any]]) -> "Space":
-        """The smallest space that holds every row of a table."""
+        """The smallest space that holds every row of a table of candidates."""
+        if not any(map(len, columns.values())):
+            raise InputError("There are no candidates. Give at least one row.")
         return cls.of({name: _spanning(name, column) for name, column in columns.items()})
 
     @cached_property
@@ -177,18 +179,25 @@ def _parameter(written: Any) -> Parameter:
 
 
 def _spanning(name: str, column: Sequence[Any]) -> Parameter:
-    if not all(map(is_number, column)):
-        labels: dict[Hashable, None] = {}
-        for row, label in enumerate(column):
-            if not is_label(label):
-                raise InputError(f"Row {row} of {name!r} is {label!r}. Fill it in or drop the row.")
-            labels[label] = None
-        return Choice(list(labels))
-    numbers = np.asarray(column, float)
-    for row in np.flatnonzero(~np.isfinite(numbers))[:1]:
-        finite(column[row], f"Row {row} of {name!r}")
+    """The narrowest parameter that holds a column. None is an empty cell here, not a label."""
+    labels = not all(is_number(value) or value is None for value in column)
+    check_column(name, [np.nan if value is None else value for value in column], labels)
+    if labels:
+        return Choice(list(dict.fromkeys(column)))
     low, high = min(column), max(column)
     if low == high:
         return Levels([low])
-    whole = all(isinstance(value, int) for value in column) and math.ulp(max(-low, high)) <= 1
+    whole = set(map(type, column)) == {int} and max(-low, high) <= LARGEST_INTEGER
     return Integer(low, high) if whole else Real(low, high)
+
+
+def check_column(name: str, column: Sequence[Any], labels: bool) -> None:
+    if not labels and set(map(type, column)) == {float} and np.isfinite(column).all():
+        return
+    for row, value in enumerate(column):
+        if not labels:
+            finite(value, f"Row {row} of the candidates' {name!r}")
+        elif not is_label(value):
+            raise InputError(
+                f"Row {row} of the candidates' {name!r} is {value!r}. Fill it in or drop the row."
+            )
