@@ -69,7 +69,7 @@ def kill_some(context, path, count, rng):
         crew.append((process, reader))
     multiprocessing.connection.wait([reader for _, reader in crew], 60)
     for process, reader in crew:
-        time.sleep(rng.uniform(0, 0.06))
+        time.sleep(rng.uniform(0, 0.2))
         assert process.is_alive(), "a process met an error"
         process.kill()
         process.join()

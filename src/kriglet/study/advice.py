@@ -9,7 +9,8 @@ import numpy as np
 from kriglet.errors import KrigletError
 from kriglet.search.space import Choice
 from kriglet.study import standing
-from kriglet.study.beliefs import Beliefs, Best
+from kriglet.study.beliefs import Beliefs
+from kriglet.study.best import Best, find_best
 from kriglet.study.plan import Goal
 from kriglet.study.trial import Trial
 
@@ -17,6 +18,8 @@ from kriglet.study.trial import Trial
 PLACES, DRAWS = 400, 200
 # Going on is worthwhile while there is a one-in-ten chance of this share of the results' range.
 HOPE, WORTHWHILE = 0.9, 0.02
+# A gain must also be this share of the noise: a smaller one takes dozens of replicates to show.
+VISIBLE = 0.5
 # A best within this share of its range from a bound counts as on it.
 EDGE = 0.005
 # A front that this many trials have not extended is taken as settled.
@@ -29,15 +32,17 @@ class Advice(str):
     Attributes
     ----------
     go_on : whether more trials look worthwhile.
-    gain : how much better than the best the optimum is expected to be, if that can be told.
+    gain : how much better than the best the optimum is likely to be, if that can be told.
     trusted : whether the model predicts better than the mean, if there is a model.
     on_bounds : the parameters that the best trial has at a bound.
+    checks : the sentences on how well the model predicts.
     """
 
     go_on: bool = True
     gain: float | None = None
     trusted: bool | None = None
     on_bounds: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return str(self)
@@ -63,30 +68,29 @@ def advise(beliefs: Beliefs, given: Mapping[str, Any] | None) -> Advice:
         outlook = f"The Pareto front holds {size} trials; {idle} have finished since it last grew."
         promising = idle < SETTLED
     else:
-        best = beliefs.best(given)
+        best = find_best(beliefs, given)
         gain, promising, outlook = _outlook(beliefs, best, given)
         on_bounds = _bounds_reached(beliefs, best, given or {})
 
-    go_on = not used_up and (promising or not trusted)
-    if used_up:
-        verdict = "Stop: the space is used up, with every allowed setting tried."
-    elif go_on:
-        verdict = (
-            "Go on: more trials are likely to help."
-            if promising
-            else "Go on: it is too early to rely on the model."
-        )
-    else:
-        verdict = "You can stop: little gain is likely" + (
-            " within these bounds." if on_bounds else "."
-        )
+    verdict = _verdict(used_up, promising, trusted, bool(on_bounds))
     return _advice(
         [verdict, *([] if used_up else [outlook]), *lines, *on_bounds.values()],
-        go_on=go_on,
+        go_on=not used_up and (promising or not trusted),
         gain=gain,
         trusted=trusted,
         on_bounds=tuple(on_bounds),
+        checks=lines,
     )
+
+
+def _verdict(used_up: bool, promising: bool, trusted: bool, bounded: bool) -> str:
+    if used_up:
+        return "Stop: the space is used up, with every allowed setting tried."
+    if not trusted:
+        return "Go on, if you can: the model cannot yet be relied on to say what is left to gain."
+    if promising:
+        return "Go on: more trials are likely to help."
+    return f"You can stop: little gain is likely{' within these bounds' * bounded}."
 
 
 def _advice(lines: Sequence[str], **facts: Any) -> Advice:
@@ -128,13 +132,15 @@ def _outlook(
     draws = goal.sign * beliefs.model(goal.name).sample(columns, DRAWS, seed=plan.seed)
     open_to_us = beliefs.breaches(columns) == 0
     gains = (draws - draws[:, :1])[:, open_to_us].max(axis=1, initial=0.0)
-    gain, hope = float(gains.mean()), float(np.quantile(gains, HOPE))
+    gain, hope = np.quantile(gains, [0.5, HOPE]).tolist()
     span = np.ptp([trial.results[goal.name] for trial in beliefs.measured(goal.name)])
+    there = beliefs.model(goal.name).predict(beliefs.columns([best.params]))
+    noise = np.sqrt(np.maximum(there.std_observed**2 - there.std**2, 0)).item()
     sentence = (
         f"The likely gain in {goal.name} over the best so far ({best.value:.4g}) is about "
         f"{gain:.2g}, with one chance in ten of more than {hope:.2g}."
     )
-    return gain, hope > WORTHWHILE * span, sentence
+    return gain, bool(hope > max(WORTHWHILE * span, VISIBLE * noise)), sentence
 
 
 def _bounds_reached(beliefs: Beliefs, best: Trial, given: Mapping[str, Any]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What a model makes of the trials: predictions, and which settings to believe in."""
+"""What a model makes of the trials: a fit for each result, and its predictions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -36,38 +36,6 @@ class Estimate:
     interval: tuple[float, float]
 
 
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Best(Trial):
-    """The trial that the model believes in most.
-
-    Attributes
-    ----------
-    value : the model's estimate of the goal at its settings.
-    interval : for the true value there. It allows for the trial having been picked as a winner.
-    observed : what the trial measured.
-    record : the trial with the best single measurement, which may have been luck.
-    """
-
-    goal: str
-    value: float
-    interval: tuple[float, float]
-    observed: float
-    record: Trial
-
-    __hash__ = Trial.__hash__
-
-    def __repr__(self) -> str:
-        low, high = self.interval
-        lines = [
-            f"Best is trial {self.number}: {spell(self.params)}",
-            f"  estimated {self.goal}: {self.value:.6g} (95% interval {low:.6g} to {high:.6g})",
-            f"  observed {self.goal}: {self.observed:.6g}",
-        ]
-        if (record := self.record.results[self.goal]) != self.observed:
-            lines.append(f"  best single observation: {record:.6g}, in trial {self.record.number}")
-        return "\n".join(lines)
-
-
 @dataclass(frozen=True)
 class Beliefs:
     """A study at one moment. `fits` is a memo of models, which outlives it."""
@@ -82,7 +50,7 @@ class Beliefs:
         for goal in self.plan.goals:
             if goal.name == result:
                 trials = [trial for trial in trials if trial.state == "done"]
-                flagged = penalties(-goal.sign * _values(trials, result))
+                flagged = penalties(-goal.sign * values_of(trials, result))
                 return [trial for trial, flag in zip(trials, flagged, strict=True) if not flag]
         return trials
 
@@ -92,28 +60,35 @@ class Beliefs:
         if not (trials := self.measured(result)):
             raise KrigletError(f"No trial has measured {result!r} yet. Run or add one first.")
         if self.fits.get(result, ())[:2] != (self.plan, trials):
-            self.fits[result] = (self.plan, trials, self.fit(trials, result))
+            gp = self.plan.gp if result in self.plan.maximize + self.plan.minimize else None
+            self.fits[result] = (self.plan, trials, self.fit(trials, result, gp))
         return self.fits[result][2]
 
-    def fit(self, trials: Sequence[Trial], result: str) -> "Posterior":
-        parameters = self.plan.space.parameters
+    def fit(self, trials: Sequence[Trial], result: str, gp: Any) -> "Posterior":
+        parameters = self.plan.space.parameters.items()
         data = self.columns([trial.params for trial in trials])
+        levels = self.readable({n: p.values for n, p in parameters if isinstance(p, Choice)})
         sds = np.array([trial.noise.get(result, 0.0) for trial in trials])
         return kg.fit(
-            data | {result: _values(trials, result)},
+            data | {result: values_of(trials, result)},
             target=result,
-            labels={
-                name: list(dict.fromkeys([*parameter.values, *data[name]]))
-                for name, parameter in parameters.items()
-                if isinstance(parameter, Choice)
-            },
-            logs=[name for name, p in parameters.items() if getattr(p, "log", False)],
-            gp=self.plan.gp if result in self.plan.maximize + self.plan.minimize else None,
+            labels={name: list(dict.fromkeys([*levels[name], *data[name]])) for name in levels},
+            logs=[name for name, p in parameters if getattr(p, "log", False)],
+            gp=gp,
             noise=sds if sds.any() else None,
         )
 
     def columns(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-        return {name: [row[name] for row in rows] for name in self.plan.space.names}
+        return self.readable({name: [row[name] for row in rows] for name in self.plan.space.names})
+
+    def readable(self, columns: Mapping[str, Any]) -> dict[str, Any]:
+        """Labels such as None and (64, 64) as text: a model would read an empty cell, or a row."""
+        return {
+            name: [v if isinstance(v, str | int | float) else str(v) for v in column]
+            if isinstance(self.plan.space.parameters[name], Choice)
+            else column
+            for name, column in columns.items()
+        }
 
     def predict(self, rows: Sequence[Params]) -> "dict[str, Prediction]":
         names = [name for name in self.plan.result_names if self.measured(name)]
@@ -137,29 +112,16 @@ class Beliefs:
             raise KrigletError(f"{which} meets the limits yet: {listing(self.plan.limits)}.")
         return trials if given else standing.allowed(self.plan, trials)
 
-    def best(self, given: Mapping[str, Any] | None) -> Best:
-        goal = self.goal()
-        trials = self.contenders(given)
-        observed = _values(trials, goal.name)
-        prediction = self.model(goal.name).predict(self.columns([t.params for t in trials]))
-        row = int(np.argmax(goal.sign * prediction.mean))
-        low, high = prediction.interval(LEVEL)
-        return Best(
-            **vars(trials[row]),
-            goal=goal.name,
-            value=float(prediction.mean[row]),
-            interval=(float(low[row]), float(high[row])),
-            observed=float(observed[row]),
-            record=trials[int(np.argmax(goal.sign * observed))],
-        )
-
     def predicted_best(self, given: Mapping[str, Any] | None) -> Estimate:
         goal = self.goal()
         model = self.model(goal.name)
-        span = float(np.ptp(_values(self.measured(goal.name), goal.name))) or 1.0
+        span = float(np.ptp(values_of(self.measured(goal.name), goal.name))) or 1.0
 
         def score(columns: Mapping[str, Any]) -> Array:
-            return goal.sign * model.predict(columns).mean / span - BREACH * self.breaches(columns)
+            # The median, as the mean of a warped model grows with its doubt, far from any trial.
+            columns = self.readable(columns)
+            typical = model.predict(columns).quantile(0.5)
+            return goal.sign * typical / span - BREACH * self.breaches(columns)
 
         near = [trial.params for trial in standing.ranked(self.plan, self.trials)[:5]]
         params = optimum(self.plan.region.given(given), score, seed=self.plan.seed, near=near)
@@ -174,10 +136,10 @@ class Beliefs:
         known = {name: np.asarray(column) for name, column in columns.items()}
         count = np.zeros(len(next(iter(known.values()))))
         for limit in self.plan.parsed_limits:
-            known |= {name: self.model(name).predict(columns).mean for name in limit.names}
+            known |= {name: self.model(name).predict(columns).quantile(0.5) for name in limit.names}
             count += ~limit.condition.holds(known)
         return count
 
 
-def _values(trials: Sequence[Trial], result: str) -> Array:
+def values_of(trials: Sequence[Trial], result: str) -> Array:
     return np.array([trial.results[result] for trial in trials], float)

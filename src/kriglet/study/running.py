@@ -81,36 +81,34 @@ class Run:
 
     def _collect(self) -> bool:
         """Record every trial that has come in. Returns whether there was one."""
-        arrived = [future for future in self.busy if future.done()]
-        for future in arrived:
-            trial, error = self._outcome(future)
-            recorded = self._record(trial)
-            del self.busy[future]
-            if not recorded:
-                continue
-            if error and not self.keep_going and _suspected_bug(self._trials()):
-                error.add_note(
-                    f"The first {BUG_STREAK} trials all failed, which is probably a bug. "
-                    "They will be tried again when the study is next run. If such failures are "
-                    "expected, pass keep_going=True (--keep-going)."
-                )
-                raise error
-            if trial.state == "failed":
-                log.warning(
-                    "Trial %d failed at %s: %s", trial.number, spell(trial.params), trial.reason
-                )
-            answer = self.callback(trial) if self.callback else None
-            if isinstance(answer, bool | np.bool_) and answer:
-                self.stopped = self.stopped or "the callback asked to stop"
-        return bool(arrived)
+        outcomes = {future: self._outcome(future) for future in self.busy if future.done()}
+        recorded = self._record([trial for trial, _ in outcomes.values()])
+        self.busy = {future: job for future, job in self.busy.items() if future not in outcomes}
+        for trial, error in outcomes.values():
+            if trial.number in recorded:
+                self._announce(trial, error)
+        return bool(outcomes)
+
+    def _announce(self, trial: Trial, error: BaseException | None) -> None:
+        if error and not self.keep_going and _suspected_bug(self._trials()):
+            error.add_note(
+                f"The first {BUG_STREAK} trials all failed, which is probably a bug. "
+                "They will be tried again when the study is next run. If such failures are "
+                "expected, pass keep_going=True (--keep-going)."
+            )
+            raise error
+        if trial.state == "failed":
+            log.warning(
+                "Trial %d failed at %s: %s", trial.number, spell(trial.params), trial.reason
+            )
+        answer = self.callback(trial) if self.callback else None
+        if isinstance(answer, bool | np.bool_) and answer:
+            self.stopped = self.stopped or "the callback asked to stop"
 
     def _salvage(self) -> None:
         """However the run ends, keep the results that are in, and call off the rest."""
-        for future in self.busy:
-            if not future.done():
-                future.cancel()
-            elif not future.cancelled() and future.exception() is None:
-                self._record(self._outcome(future)[0])
+        arrived = [future for future in self.busy if not future.cancel() and future.done()]
+        self._record([self._outcome(future)[0] for future in arrived if not future.exception()])
 
     def _outcome(self, future: Future[Any]) -> tuple[Trial, BaseException | None]:
         _, trial = self.busy[future]
@@ -131,14 +129,16 @@ class Run:
         failed = replace(trial, state="failed", reason=f"{kind}{error}", traceback=trace)
         return replace(failed, finished=time.time()), error
 
-    def _record(self, trial: Trial) -> bool:
-        """Store a finished trial, unless it was settled by hand while it ran."""
+    def _record(self, trials: list[Trial]) -> set[int]:
+        """Store finished trials in one commit, but for any settled by hand while they ran."""
+        if not trials:
+            return set()
         try:
             with self.ledger.writing():
-                waiting = self.ledger.trials[trial.number].state == "pending"
-                self.ledger.put([trial] if waiting else [])
+                waiting = self.ledger.pending & {trial.number for trial in trials}
+                self.ledger.put([trial for trial in trials if trial.number in waiting])
         except KrigletError as error:
-            error.add_note(f"Not stored: {trial!r}")
+            error.add_note("\n".join(f"Not stored: {trial!r}" for trial in trials))
             raise
         return waiting
 

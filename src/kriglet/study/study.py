@@ -15,7 +15,8 @@ from kriglet.study import edits, frames, standing
 from kriglet.study.advice import Advice, advise
 from kriglet.study.amounts import seconds, whole
 from kriglet.study.asking import Request, hand_out, preview
-from kriglet.study.beliefs import Beliefs, Best, Estimate, Fits
+from kriglet.study.beliefs import Beliefs, Estimate, Fits
+from kriglet.study.best import Best, find_best
 from kriglet.study.ledger import Ledger
 from kriglet.study.plan import Goal, Plan, draw_up
 from kriglet.study.running import Run
@@ -301,6 +302,10 @@ class Study:
     def model_of(self, result: str) -> "Posterior":
         return self._beliefs().model(result)
 
+    def measured(self, result: str) -> list[Trial]:
+        """The trials behind `model_of(result)`, row for row."""
+        return self._beliefs().measured(result)
+
     def predict(self, params: Any) -> "dict[str, Prediction]":
         """Each measured result at these settings: a dict, a list of them, or a table."""
         beliefs = self._beliefs()
@@ -312,7 +317,7 @@ class Study:
         return self.best_given(None)
 
     def best_given(self, given: Given) -> Best:
-        return self._beliefs().best(given)
+        return find_best(self._beliefs(), given)
 
     def predicted_best(self, *, given: Given = None) -> Estimate:
         """The settings with the best prediction, tried or not."""

@@ -1,0 +1,124 @@
+"""Which trial to believe in, and how far."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import kriglet as kg
+from kriglet.study.beliefs import LEVEL, Beliefs, values_of
+from kriglet.study.plan import Goal
+from kriglet.study.trial import Trial, spell
+
+# A winner among about five close rivals needs this level for its interval to hold at LEVEL.
+WINNERS_LEVEL = 0.99
+# Results count as noisy when a model with noise beats one without by this many nats. On smooth
+# functions with no noise the lead is seldom above 1; with noise and 30 trials, seldom below 10.
+NOISE_EVIDENCE = 1.5
+# "Without" is this share of the results' sd, which keeps the algebra sound.
+NO_NOISE = 1e-5
+# The test looks at this many trials round the record.
+TESTED_TRIALS = 150
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Best(Trial):
+    """The trial that the model believes in most.
+
+    Attributes
+    ----------
+    value : the estimate of the goal at its settings: its measurement, if no noise is evident.
+    interval : for the true value there. It allows for the trial having been picked as a winner.
+    observed : what the trial measured.
+    record : the trial with the best single measurement, which may have been luck.
+    """
+
+    goal: str
+    value: float
+    interval: tuple[float, float]
+    observed: float
+    record: Trial
+
+    __hash__ = Trial.__hash__
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        lines = [
+            f"Best is trial {self.number}: {spell(self.params)}",
+            f"  estimated {self.goal}: {self.value:.6g} (95% interval {low:.6g} to {high:.6g})",
+            f"  observed {self.goal}: {self.observed:.6g}",
+        ]
+        if (record := self.record.results[self.goal]) != self.observed:
+            lines.append(f"  best single observation: {record:.6g}, in trial {self.record.number}")
+        return "\n".join(lines)
+
+
+def find_best(beliefs: Beliefs, given: Mapping[str, Any] | None) -> Best:
+    goal, trials = beliefs.goal(), beliefs.contenders(given)
+    observed = values_of(trials, goal.name)
+    chosen = record = trials[int(np.argmax(goal.sign * observed))]
+    value = record.results[goal.name]
+    if _is_noisy(beliefs, goal, record):
+        columns = beliefs.columns([trial.params for trial in trials])
+        means = beliefs.model(goal.name).predict(columns).mean
+        row = int(np.argmax(goal.sign * means))
+        value = float(means[row])
+        replicates = [trial for trial in trials if trial.params == trials[row].params]
+        chosen = min(replicates, key=lambda trial: abs(trial.results[goal.name] - value))
+    return Best(
+        **vars(chosen),
+        goal=goal.name,
+        value=value,
+        interval=_interval(beliefs, goal, chosen, value),
+        observed=chosen.results[goal.name],
+        record=record,
+    )
+
+
+def _is_noisy(beliefs: Beliefs, goal: Goal, record: Trial) -> bool:
+    """Whether a measurement may be overruled.
+
+    A fit finds a little noise even where there is none, enough to prefer a trial that is plainly
+    worse. So unless the user has spoken of noise, the results must show it.
+    """
+    trials, gp, space = beliefs.measured(goal.name), beliefs.plan.gp, beliefs.plan.space
+    if any(trial.noise.get(goal.name) for trial in trials):
+        return True
+    first: dict[tuple[Any, ...], float] = {}
+    for trial in trials:
+        result = trial.results[goal.name]
+        if first.setdefault(tuple(trial.params.values()), result) != result:
+            return True
+    if gp is not None and gp.noise is not None:
+        return gp.noise != 0
+    if record.noise.get(goal.name) == 0:
+        return False
+
+    x = space.to_unit(space.encode([trial.params for trial in [record, *trials]]))
+    gaps = np.where(space.labels, x[1:] != x[0], x[1:] - x[0])
+    near = [trials[row] for row in np.argsort((gaps**2).sum(axis=1))[:TESTED_TRIALS]]
+    if not (spread := values_of(near, goal.name).std()):
+        return False
+    noisy, exact = (
+        beliefs.fit(near, goal.name, kg.GP(noise=noise)).log_marginal_likelihood
+        for noise in (None, NO_NOISE * spread)
+    )
+    return noisy - exact > NOISE_EVIDENCE
+
+
+def _interval(beliefs: Beliefs, goal: Goal, trial: Trial, value: float) -> tuple[float, float]:
+    """The model's interval, stretched for the two ways in which it errs about a winner.
+
+    It may have smoothed away a sharp peak, so the good end reaches the measurement. It may have
+    taken luck for signal, so the bad end reaches what the other trials alone would allow.
+    """
+    model, trials, gp = beliefs.model(goal.name), beliefs.measured(goal.name), beliefs.plan.gp
+    if trial.noise.get(goal.name, gp and gp.noise) == 0 and value == trial.results[goal.name]:
+        return value, value
+    ends = model.predict(beliefs.columns([trial.params])).interval(WINNERS_LEVEL)
+    reached = [value, trial.results[goal.name], *(end.item() for end in ends)]
+    if trial in trials and not trial.noise.get(goal.name):
+        bad_end = model.loo().interval(LEVEL)[0 if goal.maximize else 1]
+        reached.append(float(bad_end[trials.index(trial)]))
+    return min(reached), max(reached)
