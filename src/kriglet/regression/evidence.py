@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from copy import copy
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -16,16 +17,19 @@ from .observation import GAUSSIAN, Latent, Sites
 from .warps import Warp
 
 # Sites move this share of the way to their new values in a sweep, since all move at once.
-DAMPING = 0.7
+DAMPING = 0.8
 MOST_SWEEPS = 40
 # They have settled when no row's mean moves by this many of its sds.
 SETTLED = 1e-3
+# While parameters are learned, each step starts from the sites of the last, so less will do.
+SWEEPS_PER_STEP = 4
+NEARLY_SETTLED = 0.05
 # A warp acts on each row alone, so a central difference gives its gradient cheaply and well.
 WARP_STEP = 1e-5
 
 
 class Evidence:
-    """Other likelihoods than the Gaussian enter as `sites`, held fixed until `settled` again."""
+    """Other likelihoods than the Gaussian enter as `sites`, which each call moves along."""
 
     def __init__(
         self, model: Model, rows: Array | slice = slice(None), solver: str | None = None
@@ -35,7 +39,12 @@ class Evidence:
         self.H, self._gaps = model.terms(self.x), data.gaps[rows]
         self.sites = model.likelihood.first_sites(self.y)
         self._solver: Solver | None = None
-        self._basis: Array | None = None
+        # The same for all models of these rows, so that their values can be compared.
+        self._log_unit = math.log(float(self.y.std()) or 1.0)
+
+    @cached_property
+    def _basis(self) -> Array:
+        return self.model.noise.basis(self.x)
 
     def posed(self, parts: Parts) -> tuple[Array, Array, Array]:
         """Each row's latent result, its whole noise variance, and the GP's own part of that."""
@@ -68,13 +77,18 @@ class Evidence:
     def __call__(self, theta: Array) -> tuple[float, Array]:
         """The log evidence, in a unit-free form, and its gradient for theta."""
         model, parts = self.model, self.model.split(theta)
-        z, noise, own = self.posed(parts)
-        if self._solver is None or self._basis is None:
-            self._solver = choose(parts.kernel, self.x, noise, self._name)
-            self._basis = model.noise.basis(self.x)
-        given = Conditioned(self._solver.at(parts.kernel, noise), z, self.H, model.integrated)
-        value = given.log_evidence + float(np.log(parts.warp.slope(self.y)).sum())
-        value += (len(z) - given.B.shape[1] + 1) * math.log(model.spread)
+        own = np.zeros(0)
+
+        def solve() -> Conditioned:
+            nonlocal own
+            z, noise, own = self.posed(parts)
+            self._solver = self._solver or choose(parts.kernel, self.x, noise, self._name)
+            return Conditioned(self._solver.at(parts.kernel, noise), z, self.H, model.integrated)
+
+        given = self._sweep(theta, solve, SWEEPS_PER_STEP, NEARLY_SETTLED)
+        value = given.log_evidence + self._correction(theta, parts.warp, given)
+        value += (len(self.y) - given.B.shape[1] + 1) * self._log_unit
+        # Where the sites have settled, holding them fixed gives the right gradient.
         by_kernel, by_row = given.solver.gradient(given.B)
 
         def through_warp(own_theta: Array) -> float:
@@ -96,29 +110,43 @@ class Evidence:
             variance[self._gaps] += self._blur(parts)
         return Latent(mean + self.model.level, variance, noise)
 
-    def settled(self, theta: Array, sweeps: int = MOST_SWEEPS) -> tuple[Self, Conditioned]:
-        """With sites that agree with theta, by parallel expectation propagation."""
-        evidence, given = copy(self), self.conditioned(theta)
-        if self.model.likelihood == GAUSSIAN:
-            return evidence, given
+    def settled(self, theta: Array) -> tuple[Self, Conditioned]:
+        """With sites that agree with theta."""
+        evidence = copy(self)
+        solve = partial(evidence.conditioned, theta)
+        return evidence, evidence._sweep(theta, solve, MOST_SWEEPS, SETTLED)
+
+    def _sweep(
+        self, theta: Array, solve: Callable[[], Conditioned], most: int, tolerance: float
+    ) -> Conditioned:
+        """Parallel expectation propagation, which moves the sites."""
+        given, likelihood = solve(), self.model.likelihood
+        if likelihood == GAUSSIAN:
+            return given
         y = self.model.split(theta).warp.forward(self.y)
-        for _ in range(sweeps):
-            cavity = evidence.cavity(theta, given)
-            evidence.sites = _between(evidence.sites, self.model.likelihood.sites(y, cavity))
-            given = evidence.conditioned(theta)
+        for _ in range(most):
+            cavity = self.cavity(theta, given)
+            sites = _between(self.sites, likelihood.sites(y, cavity))
+            if not np.isfinite(sites.weight + sites.variance).all():
+                raise np.linalg.LinAlgError("The sites have no finite variance.")
+            self.sites = sites
+            del given  # and with it a factor as large as the next
+            given = solve()
             moved = np.abs(given.cavity[0] + self.model.level - cavity.mean)
-            if (moved <= SETTLED * np.sqrt(cavity.variance)).all():
+            if (moved <= tolerance * np.sqrt(cavity.variance)).all():
                 break
-        return evidence, given
+        return given
 
     def log_marginal_likelihood(self, theta: Array, given: Conditioned) -> float:
         """Of the results in the user's units; for other likelihoods, as EP estimates it."""
-        warp = self.model.split(theta).warp
-        value = given.log_likelihood + np.log(warp.slope(self.y)).sum()
+        return given.log_likelihood + self._correction(theta, self.model.split(theta).warp, given)
+
+    def _correction(self, theta: Array, warp: Warp, given: Conditioned) -> float:
+        """From the log density of the latent results, or the sites, to that of the results."""
+        value = np.log(warp.slope(self.y)).sum()
         if self.model.likelihood != GAUSSIAN:
-            true = self.model.likelihood.log_density(
-                warp.forward(self.y), self.cavity(theta, given)
-            )
+            cavity = self.cavity(theta, given)
+            true = self.model.likelihood.log_density(warp.forward(self.y), cavity)
             stand_in = GAUSSIAN.log_density(given.z, Latent(*given.cavity, given.solver.noise))
             value += (true - stand_in).sum()
         return float(value)

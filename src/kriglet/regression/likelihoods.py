@@ -71,7 +71,7 @@ class StudentT(Likelihood):
         return Sites(weight=by_rows(weight, *_gaps(y, cavity)))
 
     def _tilted(self, gap: Array, variance: Array, noise: Array) -> tuple[Array, Array, Array]:
-        """Factors of the noise; the whole variance with each; each one's log share of the density."""
+        """Factors of the noise, the whole variance with each, and its log share of the density."""
         factors, log_weights = scale_mixture(self.df, gap, noise)
         totals = variance + noise * factors
         return factors, totals, log_weights - (gap**2 / totals + np.log(2 * np.pi * totals)) / 2

@@ -56,7 +56,7 @@ def _peak(rate: Array, variance: Array | float) -> tuple[Array, Array]:
 
 
 def tilted_count(y: Array, mean: Array, variance: Array) -> Array:
-    """For Poisson(y; exp f)·Normal(f): its log integral, E f, E exp f, and Cov(f, exp f) / Var f."""
+    """Of Poisson(y; exp f)·Normal(f): the log integral, E f, E exp f and Cov(f, exp f) / Var f."""
     variance = np.maximum(variance, 1e-20)
     # At the mode, variance·exp(f) solves ω + log ω = log variance + mean + variance·y.
     omega = special.wrightomega(np.log(variance) + mean + variance * y)
