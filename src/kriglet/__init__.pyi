@@ -35,8 +35,8 @@ from .regression.sampling import Draws as Draws
 from .regression.sampling import mcmc as mcmc
 from .regression.trend import Trend as Trend
 from .regression.validation import cross_validate as cross_validate
-from .regression.warps import Asinh as Asinh
 from .regression.warps import Log as Log
+from .regression.warps import SoftLog as SoftLog
 from .regression.warps import Warp as Warp
 from .search.acquisitions import ConfidenceBound as ConfidenceBound
 from .search.acquisitions import ExpectedImprovement as ExpectedImprovement

@@ -19,6 +19,7 @@ LEARNED = [
     kg.RationalQuadratic(),
     kg.Periodic(),
     kg.Periodic(period=2, isotropic=True),
+    kg.Periodic(centred=True),
     kg.Linear(),
     kg.Constant(),
     kg.White(columns=[2]),

@@ -96,6 +96,7 @@ class Column:
         return self._complete(values, numbers, advice)
 
     def _days(self, values: Any) -> Array:
+        zone: str | None
         if _zone_aware(values):
             zone, days = "UTC", dates.to_days(np.asarray(values, dtype="M8[us]"), None)
         else:

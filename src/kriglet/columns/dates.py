@@ -20,7 +20,7 @@ def is_date(value: object) -> bool:
 
 
 def zone_of(value: Any) -> str | None:
-    """The time zone of one date, as a name that can be stored: its own, or its offset in minutes."""
+    """The time zone of one date, in a form to store: its name, or its offset in minutes."""
     import pandas as pd
 
     stamp = pd.to_datetime(_plain(value), format="ISO8601", errors="coerce")

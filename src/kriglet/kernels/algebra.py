@@ -130,7 +130,7 @@ class Combined(Kernel):
 
     @property
     def title(self) -> str:
-        named = [leaf.name for leaf in self.leaves() if leaf.name]
+        named = [*dict.fromkeys(leaf.name for leaf in self.leaves() if leaf.name)]
         return self.sign.join(named or [part.title for part in self.parts])
 
     def leaves(self) -> list[Leaf]:

@@ -165,9 +165,14 @@ class Categorical(RBF):
 
 @dataclass(frozen=True, repr=False)
 class Periodic(RBF):
-    """exp(-2 sin²(π gap / period) / lengthscale²). The lengthscale has no unit."""
+    """exp(-2 sin²(π gap / period) / lengthscale²). The lengthscale has no unit.
+
+    If `centred`, its average over a period is taken out and the rest scaled up to match, so that
+    the cycle has no level of its own.
+    """
 
     period: Settings = None
+    centred: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

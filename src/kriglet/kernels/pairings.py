@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import i0e, i1e
 
 from ..arrays import Array
 from .covariance import Block, Covariance
@@ -135,6 +136,11 @@ class Circular(Pairing):
         super()._take(theta)
         self._count = sum(parameter.name == "lengthscale" for parameter in self.parameters)
         self.lengthscale, self.period = np.split(np.exp(theta[1:]), [self._count])
+        self.level, self._level_slope = 0.0, np.zeros(len(self.columns))
+        if self.kernel.centred:
+            sharpness = np.broadcast_to(self.lengthscale**-2, len(self.columns))
+            self.level = float(i0e(sharpness).prod())  # the profile's average over a period
+            self._level_slope = 2 * self.level * sharpness * (1 - i1e(sharpness) / i0e(sharpness))
 
     def block(self, a: Array, b: Array) -> Block:
         d, rate = len(self.columns), 2 * np.pi / self.period
@@ -146,19 +152,22 @@ class Circular(Pairing):
         ]
         fa, fb = features
         values, slope = self.kernel.profile(squared_distances(fa, fb))
-        values = values * self.variance
+        height = self.variance / (1 - self.level)
+        values = (values - self.level) * height
 
         def turn(S: Array, side: int) -> Array:
             """The gradient for the angles."""
             pull, own = _pull(S, fa, fb, side), features[side]
-            return self.variance * (pull[..., d:] * own[..., :d] - pull[..., :d] * own[..., d:])
+            return height * (pull[..., d:] * own[..., :d] - pull[..., :d] * own[..., d:])
 
         def gradient(W: Array) -> Array:
             S = W * slope
-            radius = -2 * self.variance * _weighted_gaps(S, fa, fb).reshape(2, d).sum(axis=0)
+            radius = -2 * height * _weighted_gaps(S, fa, fb).reshape(2, d).sum(axis=0)
+            scaled = self._scaled(W, values)
+            radius += self._level_slope / (1 - self.level) * (scaled / 2 - self.variance * W.sum())
             period = -_column_sums(turn(S, 0) * angles[0]) - _column_sums(turn(S, 1) * angles[1])
             each = _gathered(radius, self._count), _gathered(period, len(self.period))
-            return np.concatenate([[self._scaled(W, values)], *each])
+            return np.concatenate([[scaled], *each])
 
         def input_gradient(W: Array, side: int = 0) -> Array:
             return _spread(turn(W * slope, side) * rate, self.columns, (a, b)[side])

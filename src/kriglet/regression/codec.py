@@ -54,7 +54,7 @@ def decode(data: Any, known: Iterable[type] = (), supplied: Any = None) -> Any:
             if item["type"] not in classes:
                 raise InputError(f"The file holds a {item['type']!r}, which kriglet does not know.")
             return classes[item["type"]](**fields)
-        # Several may share a name, as lambdas do: they are met in the order in which they were stored.
+        # Several may share a name, as lambdas do. They are met in the order of storing.
         matches = [i for i, candidate in enumerate(code) if _name(candidate) == item["code"]]
         if not matches:
             raise InputError(

@@ -50,7 +50,7 @@ class Conditioned:
         return self.log_likelihood + float(np.log(self._root.diagonal()).sum())
 
     def predict(self, x: Array, H: Array, term: int | None = None) -> tuple[Array, Array, Array]:
-        """At x: the mean, the variance, and R such that the coefficients add R Rᵀ to the covariance."""
+        """The mean, the variance, and R, where R Rᵀ is the coefficients' share of covariance."""
         explained, variance = self.solver.predict(x, self.B, term)
         R = H @ self._root - explained[:, 1:]
         variance += np.einsum("ij,ij->i", R, R)

@@ -1,13 +1,17 @@
 """The learned parameters as unbounded, unit-free coordinates, zero at their likely values."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..arrays import Array
 from ..kernels.priors import Prior
 from ..kernels.settings import Parameter
+
+# Values by owner and name: one, or an array with one for each column.
+Hints: TypeAlias = Mapping[tuple[str, str], Any]
 
 
 class Coordinates:
@@ -33,11 +37,10 @@ class Coordinates:
     @property
     def keys(self) -> list[Hashable]:
         """What each coordinate means, in a form that is the same in a like model."""
-        owners = {owner: i for i, owner in enumerate(dict.fromkeys(p.owner for p in self.learned))}
         seen: Counter[Hashable] = Counter()
         keys: list[Hashable] = []
         for p in self.learned:
-            key = owners[p.owner] if p.owner else None, p.name, p.column
+            key = p.owner, p.name, p.column
             keys.append((key, seen[key]))
             seen[key] += 1
         return keys
@@ -47,6 +50,17 @@ class Coordinates:
         e = self._unit * np.exp(u)
         left = 1 / (1 + e / self._room)
         return self._low + e * left, e * left**2, left
+
+    def hinted(self, u: Array, hints: Hints) -> Array:
+        """u with the hinted parameters at about those values, where they have room to be."""
+        u = u.copy()
+        for key, value in hints.items():
+            which = np.array([(p.owner, p.name) == key for p in self.learned], dtype=bool)
+            if which.any():
+                low, room = self._low[which], self._room[which]
+                gap = np.clip(value - low, 1e-3 * np.minimum(value, room), 0.999 * room)
+                u[which] = np.log(gap / (1 - gap / room) / self._unit[which])
+        return u
 
     def theta(self, u: Array) -> Array:
         """The logarithms of all parameters, fixed ones too."""

@@ -99,7 +99,7 @@ class Data:
     @cached_property
     def gaps(self) -> Array:
         """Which rows have an empty input cell."""
-        return np.isnan(self.x).any(axis=1)
+        return np.asarray(np.isnan(self.x).any(axis=1))
 
     @cached_property
     def imputer(self) -> Imputer:

@@ -4,20 +4,23 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from ..arrays import Array
-from .observation import Latent, standardised
+from .observation import standardised
 
 if TYPE_CHECKING:
     from .posterior import Posterior
 
 # Importance is judged at this many rows of the data.
 PROBES = 200
-# A wild value is this many sds from its prediction, and so far that clean data of the same size
-# would show one only once in a thousand tables.
-WILD = 4.0
-FALSE_ALARMS = 1e-3
+# A value is wild if clean data of the same size would show one like it this seldom.
+FALSE_ALARMS = 1e-4
+# The usual size of an error is that which this share stay below. It is not less than this many
+# sds, since results with no noise have errors next to nothing at most rows.
+USUAL = 0.8
+LEAST_USUAL = 0.2
+FEWEST_ROWS = 12
 
 
 def importance(model: "Posterior") -> dict[Hashable, float]:
@@ -33,14 +36,21 @@ def importance(model: "Posterior") -> dict[Hashable, float]:
 
 
 def outliers(model: "Posterior") -> list[int]:
-    loo = model.loo()
-    if loo.likelihood.link:
+    if model.gp.likelihood and model.gp.likelihood.link:
         return []
-    return model.data.rows[wild(loo.warp.forward(model.y), loo.latent)].tolist()
+    return model.data.rows[wild(errors(model))].tolist()
 
 
-def wild(y: Array, cavity: Latent) -> Array:
-    """Which rows are far out, by the model's sds and by the usual size of its errors."""
-    z = np.abs(standardised(y, cavity.mean, cavity.variance + cavity.noise)[0])
-    usual = max(float(np.median(z)) / ndtri(0.75), 0.5)
-    return z > usual * max(WILD, -ndtri(FALSE_ALARMS / len(y) / 2))
+def errors(model: "Posterior") -> Array:
+    """The leave-one-out errors, in sds."""
+    loo = model.loo()
+    mean, variance, noise, _ = loo.latent
+    return standardised(loo.warp.forward(model.y), mean, variance + noise)[0]
+
+
+def wild(z: Array) -> Array:
+    """Which errors are far beyond the usual ones. Wild values inflate the sds, but not those."""
+    if len(z) < FEWEST_ROWS:
+        return np.zeros(len(z), bool)
+    usual = max(np.quantile(np.abs(z), USUAL) / ndtri((1 + USUAL) / 2), LEAST_USUAL)
+    return np.abs(z) > -usual * stdtrit(len(z), FALSE_ALARMS / len(z) / 2)

@@ -1,6 +1,7 @@
 """The most probable values of a model's parameters: several starts on few rows, then all rows."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,8 @@ from ..progress import progress_bar
 from ..solvers.choice import ladder
 from ..solvers.linalg import blas_threads_for
 from .climbing import Summit, climb
-from .coordinates import Coordinates
-from .cycles import likely_periods
+from .coordinates import Coordinates, Hints
+from .cycles import find_cycles
 from .evidence import Evidence
 from .gp import GP, Tails
 from .model import Model
@@ -22,9 +23,11 @@ from .observation import GAUSSIAN
 CURVATURE_PER_ROW = 0.03
 # Starts are compared when they are within about this many nats of their summits.
 ROUGH = 0.3
-# For likelihoods other than the Gaussian, sites and parameters take turns.
-MOST_TURNS = 12
-SWEEPS_PER_TURN = 3
+# Stages of up to this many rows try again any input whose log lengthscale is this far above most.
+REOPENED_ROWS = 750
+SHUT_OUT = 2.0
+# Sites that have not quite settled blur the evidence by about this many nats.
+SITE_ERROR = 0.01
 # Rows with empty cells are left out of learning while this share of all rows remains.
 ENOUGH_COMPLETE = 0.3
 
@@ -44,6 +47,13 @@ class Learned:
     @property
     def theta(self) -> Array:
         return self.coordinates.theta(self.summit.u)
+
+    @property
+    def values(self) -> Hints:
+        values: dict[tuple[str, str], Array] = {}
+        for p, value in zip(self.model.parameters, np.exp(self.theta), strict=True):
+            values[p.owner, p.name] = np.append(values.get((p.owner, p.name), []), value)
+        return values
 
     def written(self) -> GP:
         model, constant = self.model, 0.0
@@ -85,21 +95,25 @@ def finish(learned: Learned, later: Sequence[Array], solver: str | None) -> Lear
 
 def from_scratch(evidence: Evidence, last: bool = False) -> Learned:
     coordinates = Coordinates(evidence.model.parameters)
-    covariance = _first_covariance(coordinates, len(evidence.y))
-    starts = _starts(evidence, coordinates)
-    tries = [_ascend(evidence, coordinates, u, covariance, ROUGH) for u in starts]
+    tries = [
+        _ascend(evidence, coordinates, u, _first_covariance(evidence, coordinates, u), ROUGH)
+        for u in _starts(evidence, coordinates)
+    ]
     best = max(tries, key=lambda learned: learned.summit.value)
     if best.summit.value == -np.inf:
         raise InputError(f"{evidence.model.gp} cannot describe these data. Allow it some noise.")
     return resumed(best, best.evidence, last=True) if last else best
 
 
-def resumed(old: Learned, evidence: Evidence, last: bool = False) -> Learned:
-    """Climb on other rows, or with a like model, from where `old` ended."""
+def resumed(
+    old: Learned, evidence: Evidence, last: bool = False, hints: Hints | None = None
+) -> Learned:
+    """Climb on other rows, or with a like model, from where `old` ended or `hints` say."""
     coordinates, n = Coordinates(evidence.model.parameters), len(evidence.y)
-    u, covariance = np.zeros(len(coordinates.free)), _first_covariance(coordinates, n)
+    u = coordinates.hinted(np.zeros(len(coordinates.free)), hints or {})
+    covariance = _first_covariance(evidence, coordinates, u)
     before = {key: i for i, key in enumerate(old.coordinates.keys)}
-    shared = [(i, before[key]) for i, key in enumerate(coordinates.keys) if key in before]
+    shared = [(i, before[k]) for i, k in enumerate(coordinates.keys) if k in before and not u[i]]
     if shared:
         here, there = map(list, zip(*shared, strict=True))
         u[here] = old.summit.u[there]
@@ -109,7 +123,17 @@ def resumed(old: Learned, evidence: Evidence, last: bool = False) -> Learned:
         values, vectors = np.linalg.eigh(curvature - prior)
         values = np.maximum(values, 0.01) * n / len(old.evidence.y)
         covariance[np.ix_(here, here)] = np.linalg.inv((vectors * values) @ vectors.T + prior)
+    if len(old.evidence.y) < n <= REOPENED_ROWS:
+        _reopen(coordinates, u)
     return _ascend(evidence, coordinates, u, covariance, _tolerance(evidence) if last else ROUGH)
+
+
+def _reopen(coordinates: Coordinates, u: Array) -> None:
+    """Few rows take weak inputs for noise, and an input that is shut out never gets back in."""
+    lengths = np.array([p.name == "lengthscale" and not p.given for p in coordinates.learned], bool)
+    if lengths.any() and u[lengths].max() > (middle := np.median(u[lengths])) + SHUT_OUT:
+        u[lengths] = np.minimum(u[lengths], middle)
+        u -= [p.name == "noise" for p in coordinates.learned]
 
 
 def _tolerance(evidence: Evidence) -> float:
@@ -117,31 +141,26 @@ def _tolerance(evidence: Evidence) -> float:
     return min(ROUGH, 2e-7 * len(evidence.y) ** 2) if evidence.model.gp.kernel else 1e-14
 
 
-def _first_covariance(coordinates: Coordinates, rows: int) -> Array:
-    return np.diag(1 / (coordinates.precision + CURVATURE_PER_ROW * rows + 0.5))
+def _first_covariance(evidence: Evidence, coordinates: Coordinates, u: Array) -> Array:
+    curvature = np.full(len(u), CURVATURE_PER_ROW * len(evidence.y))
+    values = np.exp(coordinates.theta(u)[coordinates.free])
+    for i, p in enumerate(coordinates.learned):
+        if p.name == "period":  # a small change in it turns distant rows by a large angle
+            curvature[i] *= 1 + (2 * np.pi * p.typical / values[i]) ** 2
+    return np.diag(1 / (coordinates.precision + curvature + 0.5))
 
 
 def _ascend(
     evidence: Evidence, coordinates: Coordinates, u: Array, covariance: Array, tolerance: float
 ) -> Learned:
+    if evidence.model.likelihood != GAUSSIAN:  # each climb moves sites of its own
+        evidence, tolerance = copy(evidence), max(tolerance, SITE_ERROR)
+
     def objective(u: Array) -> tuple[float, Array]:
         return coordinates.posterior(u, *evidence(coordinates.theta(u)))
 
     with blas_threads_for(len(evidence.y)):
-        if evidence.model.likelihood == GAUSSIAN:
-            return Learned(evidence, coordinates, climb(objective, u, covariance, tolerance))
-        value = -np.inf
-        for _ in range(MOST_TURNS):
-            theta = coordinates.theta(u)
-            evidence, given = evidence.settled(theta, SWEEPS_PER_TURN)
-            # Fixed sites give the right gradient, but only this compares one summit with another.
-            height = evidence.log_marginal_likelihood(theta, given)
-            height += given.log_evidence - given.log_likelihood
-            before, value = value, coordinates.posterior(u, height, theta)[0]
-            if abs(value - before) < max(tolerance, 0.01):
-                break
-            u, _, covariance = climb(objective, u, covariance, tolerance)
-        return Learned(evidence, coordinates, Summit(u, value, covariance))
+        return Learned(evidence, coordinates, climb(objective, u, covariance, tolerance))
 
 
 def _starts(evidence: Evidence, coordinates: Coordinates) -> Iterator[Array]:
@@ -155,6 +174,18 @@ def _starts(evidence: Evidence, coordinates: Coordinates) -> Iterator[Array]:
     apart = -1.0 * lengths * unknown * [owners.index(p.owner) for p in learned]
     gap = np.log(len(model.data.y)) / len(model.scales.labels)
     depths = [0.0, max(1.0, gap / 2), *([gap - 1] if gap > 3 else [])] if lengths.any() else [0.0]
-    for periods in likely_periods(evidence, coordinates):
+    for hints in _periods(model, coordinates):
         for depth in depths:
-            yield periods + apart - depth * lengths
+            yield coordinates.hinted(apart - depth * lengths, hints)
+
+
+def _periods(model: Model, coordinates: Coordinates) -> Iterator[Hints]:
+    """Guesses at the unknown periods: what the periodogram shows, in each rotation; and none."""
+    unknown = [p for p in coordinates.learned if p.name == "period" and p.column is not None]
+    if len({p.column for p in unknown}) == 1:
+        time = model.scales.x[:, unknown[0].column]
+        found = find_cycles(time, model.likely_latent(), dated=False, most=len(unknown) + 1)
+        for i in range(len(found)):
+            turned = zip(unknown, found[i:] + found[:i], strict=False)
+            yield {(p.owner, p.name): cycle.period for p, cycle in turned}
+    yield {}

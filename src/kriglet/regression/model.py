@@ -58,7 +58,7 @@ class Model:
             row = np.isfinite(z).argmin()
             raise InputError(
                 f"{self.gp.transform} cannot take the result {self.data.y[row]:g} in row "
-                f"{self.data.rows[row]}, counting from 0. kg.Asinh() takes any number."
+                f"{self.data.rows[row]}, counting from 0. kg.SoftLog() takes any number."
             )
         return self.likelihood.likely(z)
 

@@ -102,7 +102,7 @@ def _knots(varying: Varying, scales: Scales) -> dict[int, Sequence[float]]:
             raise InputError(f"Varying needs a list of knots for each of {len(columns)} columns.")
         return dict(zip(columns, varying.knots, strict=True))
     count = min(6, max(2, KNOTS // len(columns)))
-    found = {}
+    found: dict[int, Sequence[float]] = {}
     for j in columns:
         x = scales.x[:, j]
         if scales.labels[j]:  # one knot more at each end, for empty cells and for unseen labels

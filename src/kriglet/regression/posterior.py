@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from os import PathLike
@@ -260,6 +261,13 @@ class Posterior:
         solver = self.conditioned.solver.extend(data.x[n:], variances[n:])
         given = Conditioned(solver, z, evidence.H, model.integrated)
         return type(self)(evidence, given, self.asked_solver)
+
+    def with_tails(self, tails: Tails | None) -> Self:
+        """The same model with other error bars."""
+        evidence = copy(self.evidence)
+        evidence.model = copy(self._model)
+        evidence.model.gp = replace(self.gp, tails=tails)
+        return replace(self, evidence=evidence)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that `kg.load` reads."""

@@ -9,9 +9,9 @@ from ..arrays import Array
 from ..errors import InputError
 from ..kernels.settings import Parameter, Setting, Written, checked
 
-# A likely width of the bend, as a share of the span of the results, and its prior's log sd.
-LIKELY_WIDTH = 0.2
-WIDTH_WIDTH = 2.0
+# A likely offset, as a share of the span of the results, and its prior's log sd.
+LIKELY_OFFSET = 0.2
+OFFSET_WIDTH = 2.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,46 +51,58 @@ class Log(Warp):
 
 
 @dataclass(frozen=True, repr=False)
-class Asinh(Warp):
-    """Straight within about `width` of `centre`, and like a logarithm beyond; takes any result.
+class SoftLog(Warp):
+    """log(`offset` + the distance from `start`) as far as `end`, and straight beyond both.
 
-    It leaves `centre` and `centre + span` where they are. By default those are the least and the
-    greatest result. The function is the mean of the measurements.
+    So it takes any result, and no prediction explodes. It leaves `start` and `end` where they
+    are. By default they are the least and the greatest result; swapped, they suit a result that
+    bunches up at the top. The function is the mean of the measurements.
     """
 
-    centre: float | None = None
-    width: Setting = None
-    span: float | None = None
+    start: float | None = None
+    end: float | None = None
+    offset: Setting = None
 
     def __post_init__(self) -> None:
-        self.__dict__["width"] = checked("width", self.width)
+        self.__dict__["offset"] = checked("offset", self.offset)
 
     def bind(self, y: Array) -> tuple[Self, list[Parameter]]:
-        centre = float(y.min()) if self.centre is None else self.centre
-        distances = np.abs(y[y != centre] - centre)
-        if self.span is None and not len(distances):
-            raise InputError("Asinh needs results that differ.")
-        span = self.span or float(distances.max())
-        # With no least width, ties at the centre would earn an endless Jacobian.
-        least = float(np.quantile(distances, np.mean(y == centre))) if len(distances) else 0.0
-        width = Parameter("width", self.width, LIKELY_WIDTH * span, WIDTH_WIDTH, least=least)
-        return replace(self, centre=centre, span=span), [width]
+        start = float(y.min() if self.start is None else self.start)
+        end = float(y.max() if self.end is None else self.end)
+        if start == end:
+            raise InputError("SoftLog needs results that differ.")
+        # With no least offset, ties at the start would earn an endless Jacobian.
+        distances = np.abs(np.append(y[y != start], end) - start)
+        least = float(np.quantile(distances, np.mean(y == start)))
+        likely = LIKELY_OFFSET * abs(end - start)
+        offset = Parameter(
+            "offset", self.offset, likely, OFFSET_WIDTH, owner="transform", least=least
+        )
+        return replace(self, start=start, end=end), [offset]
 
-    def _numbers(self) -> tuple[float, float, float]:
-        centre, width, span = np.array([self.centre, self.width, self.span], dtype=float)
-        return centre, width, span / np.arcsinh(span / width)
+    def _numbers(self) -> tuple[float, float, float, float]:
+        """The start; the signed offset; the span in offsets; the signed units of one log."""
+        start, end, offset = np.array([self.start, self.end, self.offset], dtype=float)
+        reach = abs(end - start) / offset
+        return start, (end - start) / reach, reach, (end - start) / np.log1p(reach)
 
     def forward(self, y: Array) -> Array:
-        centre, width, stretch = self._numbers()
-        return centre + stretch * np.arcsinh((y - centre) / width)
+        start, offset, reach, stretch = self._numbers()
+        u = (y - start) / offset
+        inside = u.clip(0, reach)
+        return start + stretch * (np.log1p(inside) + (u - inside) / (1 + inside))
 
     def slope(self, y: Array) -> Array:
-        centre, width, stretch = self._numbers()
-        return stretch / np.hypot(y - centre, width)
+        start, offset, reach, stretch = self._numbers()
+        return stretch / offset / (1 + ((y - start) / offset).clip(0, reach))
 
     def inverse(self, z: Array) -> Array:
-        return self.function(z, np.zeros(()))
+        start, offset, reach, stretch = self._numbers()
+        log = (z - start) / stretch
+        inside = log.clip(0, np.log1p(reach))
+        u = np.expm1(inside)
+        return start + offset * (u + (log - inside) * (1 + u))
 
     def function(self, z: Array, noise: Array) -> Array:
-        centre, width, stretch = self._numbers()
-        return centre + width * np.sinh((z - centre) / stretch) * np.exp(noise / stretch**2 / 2)
+        step = np.sqrt(3 * noise)  # Gauss-Hermite with three nodes
+        return (self.inverse(z - step) + 4 * self.inverse(z) + self.inverse(z + step)) / 6

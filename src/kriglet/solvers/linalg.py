@@ -20,6 +20,11 @@ SURELY_FITS = 2**28
 # Between these numbers of rows, BLAS threads are woken and cost more than they bring.
 THREADS_HURT = range(64, 600)
 
+# glibc hands freed memory back to the system, to be faulted in again at each step of a fit, until
+# it has seen a larger block freed (mallopt(3), M_MMAP_THRESHOLD). That is a third of a small fit's
+# time. This block is never touched, so it costs nothing.
+np.empty(31 * 2**20, np.uint8)
+
 
 def tiles(n: int) -> Iterator[tuple[slice, slice]]:
     """Rows and columns of the tiles that cover the upper triangle of an n×n matrix."""

@@ -50,7 +50,10 @@ class Merged:
         return np.column_stack([np.bincount(self.groups, self._share * b) for b in B.T])
 
     def _within(self, B: Array, means: Array) -> Array:
-        return (B - means[self.groups]) / self.noise[:, None]
+        gaps = B - means[self.groups]
+        # Rounding is taken out again, since the noise that divides the gaps may be next to none.
+        gaps -= self._means(gaps)[self.groups]
+        return gaps / self.noise[:, None]
 
     def solve(self, B: Array) -> Array:
         means = self._means(B)

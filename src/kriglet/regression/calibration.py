@@ -1,0 +1,46 @@
+"""Error bars set so that they hold for the leave-one-out errors."""
+
+import math
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from ..arrays import Array
+from .gp import Tails
+from .observation import GAUSSIAN, Latent, Likelihood
+from .posterior import Posterior
+
+# With fewer degrees of freedom than these, an sd would say little about the intervals.
+DFS = 2.5, 3.0, 4.0, 5.0, 7.0, 10.0, 20.0, math.inf
+# The prior's log sd for how far the errors' usual size is from what the model expects.
+SCALE_WIDTH = 0.2
+MOST_ROWS = 4000
+
+
+def calibrated(model: Posterior, learned: int, rows: Array | slice = slice(None)) -> Posterior:
+    """Judged by `rows`. The `learned` hyperparameters have seen them, which flatters the errors."""
+    loo = model.with_tails(None).loo()
+    if loo.likelihood.link or len(model.y) < 3:
+        return model
+    y, latent = loo.warp.forward(model.y)[rows], [part[rows] for part in loo.latent[:3]]
+    tails = best_tails(loo.likelihood, y, Latent(*latent))
+    return model.with_tails(Tails(tails.df, tails.scale * math.sqrt(1 + learned / len(y))))
+
+
+def best_tails(likelihood: Likelihood, y: Array, cavity: Latent) -> Tails:
+    n = len(y)
+    y, mean, variance, noise = (part[:: 1 + n // MOST_ROWS] for part in (y, *cavity[:3]))
+
+    def misfit(log_scale: float, df: float) -> float:
+        factor = math.exp(2 * log_scale)
+        densities = likelihood.log_density(y, Latent(mean, factor * variance, factor * noise, df))
+        return (log_scale / SCALE_WIDTH) ** 2 / 2 - float(densities.sum())
+
+    # Few rows cannot fix the scale, whatever the shape of their errors.
+    dfs = {min(df, n - 1.0) if n < 100 else df for df in DFS}
+    fits = {
+        df: minimize_scalar(misfit, bounds=(-2, 2), args=(df,), options={"xatol": 1e-3})
+        for df in (sorted(dfs) if likelihood == GAUSSIAN else [math.inf])
+    }
+    df = min(fits, key=lambda df: fits[df].fun)
+    return Tails(df, round(math.exp(fits[df].x), 2))

@@ -1,0 +1,211 @@
+"""The family of models among which `kg.fit` chooses, and the steps from one to another."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
+from typing import TypeAlias
+
+import numpy as np
+
+from ..kernels.algebra import Kernel
+from ..kernels.catalogue import RBF, Matern12, Matern32, Matern52, Periodic, Stationary, White
+from ..kernels.logscale import LogScale
+from ..kernels.settings import numbered
+from ..solvers.merged import replicates
+from .cycles import CALENDAR, Cycle, find_cycles
+from .data import Data
+from .gp import GP
+from .coordinates import Hints
+from .learning import Learned
+from .noise import LEAST_NOISE, Varying
+from .observation import Likelihood
+from .trend import Trend
+from .warps import SoftLog
+
+SMOOTHNESS = Matern12, Matern32, Matern52, RBF
+MOST_CYCLES = 3
+# An input is offered a log scale if its mean lies in this lower share of its range.
+LOPSIDED = 0.4
+# No choice is offered that would leave fewer rows than this for each of its parameters.
+ROWS_PER_PARAMETER = 4
+# Beyond this many rows, only models that the linear-time solvers handle well are offered.
+MANY_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    likelihood: Likelihood | None = None
+    shape: type[Stationary] = Matern52
+    logs: tuple[Hashable, ...] = ()
+    time: Hashable = None
+    cycles: tuple[Cycle, ...] = ()
+    drifting: bool = True  # whether the cycles change shape
+    detail: type[Stationary] | None = None  # a second term, for what varies quickly
+    nugget: bool = False
+    degree: int = 0
+    warp: SoftLog | None = None
+    varying: bool = False
+
+    @property
+    def main(self) -> str:
+        return "trend" if self.cycles else "smooth"
+
+    @property
+    def titles(self) -> list[str]:
+        return numbered(cycle.name for cycle in self.cycles)
+
+    def gp(self) -> GP:
+        terms: list[Kernel] = [self.shape(name=self.main)]
+        terms += [self.detail(name="detail")] if self.detail else []
+        if self.logs:
+            terms = [LogScale(reduce(add, terms), self.logs)]
+        for name, cycle in zip(self.titles, self.cycles, strict=True):
+            period = cycle.period if cycle.name in CALENDAR else None
+            term: Kernel = Periodic(period=period, centred=True, columns=[self.time], name=name)
+            drift = Matern32(columns=[self.time], name=name)
+            terms.append(term * drift if self.drifting else term)
+        terms += [White(name="nugget")] if self.nugget else []
+        noise = Varying() if self.varying else None
+        # A flat prior on the level is improper for counts that are all zero, or a single class.
+        mean = None if self.likelihood and self.likelihood.link else Trend(self.degree)
+        return GP(reduce(add, terms), noise, mean, self.warp, self.likelihood)
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where the search for a model stands."""
+
+    recipe: Recipe
+    learned: Learned
+    solver: str | None
+
+    @property
+    def data(self) -> Data:
+        return self.learned.model.data
+
+    @property
+    def linear_time(self) -> bool:
+        return self.solver in ("state_space", "vecchia") or len(self.data.y) > MANY_ROWS
+
+    @property
+    def gaussian(self) -> bool:
+        """Whether the model has noise, rather than the scatter of counts or classes."""
+        return not self.learned.model.likelihood.link
+
+    def affords(self, parameters: int) -> bool:
+        return len(self.data.y) >= ROWS_PER_PARAMETER * (len(self.learned.summit.u) + parameters)
+
+
+Steps: TypeAlias = Iterator[tuple[Recipe, Hints]]
+
+
+def cycles(at: Position) -> Steps:
+    columns, data = at.data.schema.columns, at.data
+    dated = [j for j, column in enumerate(columns) if column.kind == "date"]
+    if not (dated or (len(columns) == 1 and columns[0].kind == "number")) or not at.affords(2):
+        return
+    j = dated[0] if dated else 0
+    z = at.learned.evidence.model.likely_latent()
+    found = tuple(find_cycles(data.filled[:, j], z, bool(dated), MOST_CYCLES))
+    if found:
+        recipe = replace(at.recipe, time=columns[j].name, cycles=found, detail=Matern32)
+        span, size = np.ptp(data.filled[:, j]), min(cycle.size for cycle in found)
+        hints = {("detail", "amplitude"): size / 2, ("", "noise"): size / 4}
+        if len(columns) == 1:
+            hints["detail", "lengthscale"] = max(cycle.period for cycle in found) / 2
+        for name, cycle in zip(recipe.titles, found, strict=True):
+            hints |= {(name, "amplitude"): 1.5 * cycle.size, (name, "period"): cycle.period}
+            hints[f"{name}_2", "lengthscale"] = 2 * span
+        yield recipe, hints
+
+
+def fewer_cycles(at: Position) -> Steps:
+    recipe = at.recipe
+    if len(recipe.cycles) > 1 and recipe.cycles[-1].name not in CALENDAR:
+        yield replace(recipe, cycles=recipe.cycles[:-1]), {}
+
+
+def steady_cycles(at: Position) -> Steps:
+    if at.recipe.cycles and at.recipe.drifting:
+        yield replace(at.recipe, drifting=False), {}
+
+
+def warps(at: Position) -> Steps:
+    """A skewed result is bent at the end where it is bunched up."""
+    y = at.data.y[at.learned.evidence.rows]
+    if at.gaussian and at.affords(1) and len(np.unique(y)) >= 10:
+        low, high = float(at.data.y.min()), float(at.data.y.max())
+        ends = (low, high) if (((y - y.mean()) / (high - low)) ** 3).mean() > 0 else (high, low)
+        yield replace(at.recipe, warp=SoftLog(*ends)), {}
+
+
+def log_inputs(at: Position) -> Steps:
+    data = at.data
+    x = data.filled[at.learned.evidence.rows]
+    logs = tuple(
+        column.name
+        for column, values in zip(data.schema.columns, x.T, strict=True)
+        if column.kind == "number"
+        and len(np.unique(values)) > 3
+        and values.mean() - values.min() < LOPSIDED * np.ptp(values)
+    )
+    series = at.recipe.cycles or (x.shape[1] == 1 and at.linear_time)
+    if logs and not series and at.affords(len(logs)):
+        yield replace(at.recipe, logs=logs), {}
+
+
+def rougher(at: Position) -> Steps:
+    if (i := SMOOTHNESS.index(at.recipe.shape)) in (1, 2):
+        yield replace(at.recipe, shape=SMOOTHNESS[i - 1]), {}
+
+
+def smoother(at: Position) -> Steps:
+    if at.recipe.shape is Matern52 and not at.linear_time:
+        yield replace(at.recipe, shape=RBF), {}
+
+
+def detail(at: Position) -> Steps:
+    if at.recipe.detail:
+        yield replace(at.recipe, detail=None), {}
+    elif at.affords(1 + at.data.x.shape[1]):
+        values, main = at.learned.values, at.recipe.main
+        hints = {
+            ("detail", "amplitude"): max(values["", "noise"], values[main, "amplitude"] / 30),
+            ("detail", "lengthscale"): values[main, "lengthscale"] / 5,
+        }
+        yield replace(at.recipe, detail=Matern32), hints
+
+
+def nugget(at: Position) -> Steps:
+    """Replicates may agree far better than rows that are merely close."""
+    evidence = at.learned.evidence
+    if at.gaussian and at.affords(1) and len(replicates(evidence.x)[0]) < len(evidence.x):
+        size = max(at.learned.values["", "noise"], evidence.model.spread / 10)
+        yield replace(at.recipe, nugget=True), {("nugget", "amplitude"): size}
+
+
+def trend(at: Position) -> Steps:
+    if at.data.x.shape[1] == 1 and at.recipe.degree < 2 and at.affords(1):
+        yield replace(at.recipe, degree=at.recipe.degree + 1), {}
+
+
+def varying_noise(at: Position) -> Steps:
+    noisy = at.learned.values["", "noise"] > 100 * LEAST_NOISE * at.learned.model.spread
+    if at.gaussian and noisy and at.affords(max(6, 2 * at.data.x.shape[1])):
+        yield replace(at.recipe, varying=True), {}
+
+
+# Each is tried in turn, and again for as long as it gains.
+STEPS: list[Callable[[Position], Steps]] = [
+    cycles,
+    fewer_cycles,
+    nugget,
+    warps,
+    log_inputs,
+    steady_cycles,
+    detail,
+    varying_noise,
+    rougher,
+    smoother,
+]
