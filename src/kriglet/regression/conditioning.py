@@ -49,6 +49,10 @@ class Conditioned:
         """With the coefficients integrated out, up to a constant. `solver.gradient(B)` is its."""
         return self.log_likelihood + float(np.log(self._root.diagonal()).sum())
 
+    def coefficients_at(self, deviates: Array) -> Array:
+        """Draws of the coefficients, from the standard normal deviates that multiply R."""
+        return self.coefficients + deviates @ self._root.T
+
     def predict(self, x: Array, H: Array, term: int | None = None) -> tuple[Array, Array, Array]:
         """The mean, the variance, and R, where R Rᵀ is the coefficients' share of covariance."""
         explained, variance = self.solver.predict(x, self.B, term)

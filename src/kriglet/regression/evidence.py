@@ -68,6 +68,20 @@ class Evidence:
         ]
         return np.maximum(np.mean(squares, axis=0) + kernel.diagonal(filled), 0)
 
+    def hold_blur(self, theta: Array) -> None:
+        """Keep empty cells' share of the noise as it is at theta, so that gradients are exact."""
+        if self._gaps.any():
+            variance = np.zeros(len(self.y))
+            variance[self._gaps] = self._blur(self.model.split(theta))
+            self.sites, self._gaps = Sites(variance=variance), np.zeros(len(self.y), bool)
+
+    def at(self, theta: Array) -> Self:
+        """With a model whose own values are theta, for a Posterior to predict from."""
+        other = copy(self)
+        other.model = copy(self.model)
+        other.model.theta = theta
+        return other
+
     def conditioned(self, theta: Array) -> Conditioned:
         parts = self.model.split(theta)
         z, noise, _ = self.posed(parts)
@@ -98,7 +112,7 @@ class Evidence:
             )
             return float((changes + np.log(warp.slope(self.y))).sum())
 
-        by_warp = _slopes(through_warp, theta[len(by_kernel) + len(parts.noise) :])
+        by_warp = slopes(through_warp, theta[len(by_kernel) + len(parts.noise) :])
         return value, np.concatenate([by_kernel, 2 * (by_row * own) @ self._basis, by_warp])
 
     def cavity(self, theta: Array, given: Conditioned) -> Latent:
@@ -161,6 +175,6 @@ def _between(old: Sites, new: Sites) -> Sites:
     return Sites((kept * old.y + gained * new.y) / (kept + gained), weight, 1 / (kept + gained))
 
 
-def _slopes(function: Callable[[Array], float], at: Array) -> list[float]:
+def slopes(function: Callable[[Array], float], at: Array) -> list[float]:
     steps = WARP_STEP * np.eye(len(at))
     return [(function(at + step) - function(at - step)) / (2 * WARP_STEP) for step in steps]

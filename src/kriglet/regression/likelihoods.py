@@ -134,6 +134,8 @@ def _gaps(y: Array, latent: Latent) -> tuple[Array, Array, Array]:
 
 
 class LogLink(Link):
+    name = "rate"
+
     def inverse(self, z: Array) -> Array:
         return np.exp(z)
 
@@ -154,6 +156,9 @@ class Poisson(Likelihood):
         _refuse_known_noise(self, data)
         advice = "is not a count. Poisson takes whole numbers, 0 or more"
         _refuse(data, ~_is_count(data.y) | (data.y > LARGEST_COUNT), advice)
+
+    def unbounded(self, y: Array) -> bool:
+        return not y.any()
 
     def first_sites(self, y: Array) -> Sites:
         return Sites(np.log(y + 0.5), variance=1 / (y + 0.5))
@@ -210,6 +215,8 @@ def _is_count(y: Array) -> Array:
 
 
 class ProbitLink(Link):
+    name = "probability"
+
     def inverse(self, z: Array) -> Array:
         return special.ndtr(z)
 
@@ -246,6 +253,9 @@ class Bernoulli(Likelihood):
                 f"Every result in {data.target.name!r} is {listing(levels)}. Bernoulli needs rows "
                 "of both classes."
             )
+
+    def unbounded(self, y: Array) -> bool:
+        return bool((y == y[0]).all())
 
     def first_sites(self, y: Array) -> Sites:
         return self.sites(y, Latent(np.zeros(len(y)), np.ones(len(y)), np.zeros(len(y))))

@@ -59,6 +59,8 @@ def standardised(y: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
 class Link(Warp):
     """Its `inverse` takes the latent function to the one that users see: a rate, a probability."""
 
+    name: ClassVar[str] = "function"
+
     def moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
         """The mean and variance of that function, where the latent one is normal."""
         return mean, variance
@@ -78,6 +80,10 @@ class Likelihood(Written):
                 f"The result {data.target.name!r} holds labels ({listing(data.target.levels, 4)}). "
                 "It must hold numbers or, with likelihood=kg.Bernoulli(), two classes."
             )
+
+    def unbounded(self, y: Array) -> bool:
+        """Whether these results grow ever likelier as the whole function runs off to one side."""
+        return False
 
     def likely(self, y: Array) -> Array:
         """A guess at the latent function, by which the default priors are scaled."""

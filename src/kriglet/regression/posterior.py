@@ -162,19 +162,25 @@ class Posterior:
 
     def sample(self, x: Any, count: int = 1, *, seed: Any = None) -> Array:
         """(count, m) joint draws of the function."""
-        rows, count, rng = self.encode(x), checked_count(count), np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
+        return self.joint_draws(self.encode(x), checked_count(count), rng)[0]
+
+    def joint_draws(self, rows: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Of the function at encoded rows, and of the mean's coefficients."""
         filled, tails = self._filled(rows), self.gp.tails or Tails()
         mean, variance, R = self.conditioned.predict(filled, self._model.terms(filled))
         draws = self.conditioned.solver.sample(filled, count, rng)
-        draws += rng.standard_normal((count, R.shape[1])) @ R.T
+        draws += (deviates := rng.standard_normal((count, R.shape[1]))) @ R.T
         mean += self._model.level
         if filled is not rows:
             mean, blurred = self._latent(rows)
             draws += rng.standard_normal(draws.shape) * np.sqrt(np.maximum(blurred - variance, 0))
+        scale = np.full((count, 1), tails.scale)
         if tails.df < math.inf:
-            draws /= np.sqrt(rng.chisquare(tails.df, (count, 1)) / tails.df)
+            scale /= np.sqrt(rng.chisquare(tails.df, (count, 1)) / tails.df)
         like = self._prediction(mean, variance, self._noise(rows))
-        return like.link.function(mean + tails.scale * draws, like.latent.noise)
+        function = like.link.function(mean + scale * draws, like.latent.noise)
+        return function, self.conditioned.coefficients_at(scale * deviates)
 
     def components(self, x: Any) -> dict[str, Prediction]:
         """Each term of the kernel's sum, by name. The first carries the GP's mean as well."""
@@ -202,16 +208,7 @@ class Posterior:
 
     def encode(self, x: Any) -> Array:
         """New rows as numbers. A label that the data lack gets a code of its own."""
-        table = self.schema.select(x)
-        schema = self.schema.widened(table)
-        unseen = [
-            f"{listing(new.levels[len(old.levels) :])} in {old.name!r}"
-            for old, new in zip(self.schema.columns, schema.columns, strict=True)
-            if new != old
-        ]
-        if unseen:
-            warn(f"The model has never seen {'; '.join(unseen)}, so it is less sure there.")
-        return schema.encode(table)
+        return encoded(self.schema, x)
 
     def _filled(self, x: Array) -> Array:
         return self.data.imputer.fill(x) if np.isnan(x).any() else x
@@ -299,3 +296,17 @@ class Posterior:
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
+
+
+def encoded(known: Schema, x: Any) -> Array:
+    """New rows as numbers, with a warning for labels that are not `known`."""
+    table = known.select(x)
+    schema = known.widened(table)
+    unseen = [
+        f"{listing(new.levels[len(old.levels) :])} in {old.name!r}"
+        for old, new in zip(known.columns, schema.columns, strict=True)
+        if new != old
+    ]
+    if unseen:
+        warn(f"The model has never seen {'; '.join(unseen)}, so it is less sure there.")
+    return schema.encode(table)

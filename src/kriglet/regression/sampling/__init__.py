@@ -1,0 +1,128 @@
+"""`kg.mcmc`: draws from the whole posterior, by the cheapest exact route."""
+
+import os
+from collections.abc import Hashable
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...solvers.linalg import require_memory
+from ..data import Data
+from ..gp import GP
+from ..model import Model
+from ..observation import GAUSSIAN, Likelihood
+from ..trend import Trend
+from . import extra
+from .chains import Settings, Team
+from .diagnostics import warn_of_trouble
+from .draws import Draws, complete_rows
+from .latent import LatentRoute
+from .marginal import MarginalRoute
+
+__all__ = ["Draws", "mcmc"]
+
+# With fewer draws in a chain, R-hat and the effective sample size cannot be estimated.
+LEAST_DRAWS = 10
+# The draws of f, those of eta, and temporary arrays of their size.
+COPIES = 4
+
+
+def mcmc(
+    data: Any,
+    y: Any = None,
+    *,
+    target: Hashable = None,
+    inputs: Any = None,
+    labels: Any = None,
+    logs: Any = None,
+    gp: GP | None = None,
+    noise: Any = None,
+    likelihood: Likelihood | None = None,
+    solver: str | None = None,
+    at: Any = None,
+    latent: bool = False,
+    chains: int = 4,
+    draws: int = 1000,
+    warmup: int = 250,
+    target_accept: float = 0.8,
+    seed: Any = None,
+    cores: int | None = None,
+    progress: bool | None = None,
+) -> Draws:
+    """Draw hyperparameters and functions from the posterior. Data are given as for `kg.fit`.
+
+    Parameters
+    ----------
+    gp
+        The model; by default a Matérn-5/2. Whatever is not a number is sampled. A mean that is
+        left out is a constant with a flat prior.
+    at
+        Where to report the function `f`. By default, at the rows of the data.
+    latent
+        Sample the function by NUTS, as f = L·eta, even where it could be integrated out.
+    chains, draws, warmup
+        Each chain keeps `draws` draws, after `warmup` more in which NUTS tunes itself.
+    target_accept
+        Nearer to 1, NUTS takes smaller steps and diverges less.
+    seed
+        Repeats the draws, on any number of cores.
+    cores
+        How many chains run at once. By default, as many as there are processors.
+    progress
+        Whether to show a bar. By default only a terminal or a notebook sees one.
+    """
+    extra.require()
+    if not (isinstance(target_accept, Real) and 0 < target_accept < 1):
+        raise InputError(f"target_accept lies between 0 and 1, like 0.95, not {target_accept!r}.")
+    settings = Settings(
+        _whole("draws", draws, LEAST_DRAWS),
+        _whole("warmup", warmup, LEAST_DRAWS),
+        float(target_accept),
+    )
+    chains = _whole("chains", chains)
+    cores = _whole("cores", (os.cpu_count() or 1) if cores is None else cores)
+    *seeds, later = _seeds(seed, chains + 1)
+    rows = Data.read(data, y, target=target, inputs=inputs, labels=labels, logs=logs, noise=noise)
+    model = _model(GP() if gp is None else gp, likelihood, rows)
+    places = None if at is None else complete_rows(rows.schema, at)
+    latent = latent or model.likelihood != GAUSSIAN
+    width = (0 if places is None else len(places)) + len(rows.y) * latent + len(model.theta)
+    require_memory(8.0 * COPIES * chains * draws * width, "Keeping the draws", "Ask for fewer.")
+
+    route = LatentRoute(model, solver) if latent else MarginalRoute(model, solver)
+    if not route.dimension:
+        return Draws(route, np.zeros((chains, draws, 0)), {}, places, later)
+    with Team(min(cores, chains)) as team:
+        states, stats = team.run(route, settings, seeds, progress)
+    result = Draws(route, states, stats, places, later)
+    warn_of_trouble(result.sampled, result.divergences, settings)
+    return result
+
+
+def _whole(name: str, value: Any, least: int = 1) -> int:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    return int(value)
+
+
+def _seeds(seed: Any, count: int) -> list[int]:
+    try:
+        return np.random.default_rng(seed).integers(2**62, size=count).tolist()
+    except (TypeError, ValueError):
+        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.") from None
+
+
+def _model(gp: GP, likelihood: Likelihood | None, data: Data) -> Model:
+    if not isinstance(gp, GP):
+        raise InputError(f"gp= takes a kg.GP, such as kg.GP(kg.Matern52()), not {gp!r}.")
+    mean = Trend(degree=0) if gp.mean is None else gp.mean
+    model = Model(replace(gp, mean=mean, likelihood=likelihood or gp.likelihood), data)
+    if model.integrated and model.likelihood.unbounded(data.y):
+        raise InputError(
+            f"Every result is {data.y[0]:g}, which sets no bound on the mean. Give the GP's mean "
+            "as a number; a kg.Constant() term in the kernel can stand for its uncertainty."
+        )
+    return model
