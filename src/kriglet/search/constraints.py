@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kriglet.arrays import Array
-from kriglet.search.expressions import ROUNDING, AllOf, Columns, Compare, Condition
+from kriglet.search.expressions import ROUNDING, AllOf, Columns, Compare, Condition, names_in
 from kriglet.search.parsing import parse, texts_of
 from kriglet.search.space import Integer, Real, Space
 
@@ -28,14 +28,15 @@ MOST_STEPS = 24
 class Constraint:
     text: str
     condition: Condition
-    names: tuple[str, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return names_in(self.condition)
 
 
 def parse_constraints(texts: Iterable[str] | str | None, space: Space) -> tuple[Constraint, ...]:
-    return tuple(
-        Constraint(text, *parse(text, space, "constraint"))
-        for text in texts_of(texts, "constraint")
-    )
+    kind = "constraint"
+    return tuple(Constraint(text, parse(text, space, kind)) for text in texts_of(texts, kind))
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Rules:
         met = self.hold(settable)
         if met.all():
             return settable, met
-        named = {name for constraint in self.constraints for name in constraint.names}
+        named = names_in(self.condition)
         loose = movable & ~space.labels & np.array([name in named for name in space.names])
         rows = np.where(loose, values, settable)[~met]
         # Steps are settled a few at a time, the coarsest first, while the rest make up for them.
@@ -154,4 +155,4 @@ def _tidy(values: Array, low: Array, high: Array) -> Array:
     size = np.maximum(np.abs(low), np.abs(high))
     unit = 10.0 ** np.clip(6 - np.floor(np.log10(size + (size == 0))), -22, 22)
     rounded = np.rint(values * unit) / unit + 0.0
-    return np.where(np.abs(rounded - values) <= ROUNDING / 10 * size, rounded, values)
+    return np.where(np.abs(rounded - values) <= 3 * ROUNDING * size, rounded, values)

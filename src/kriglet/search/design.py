@@ -38,7 +38,10 @@ def starting_point(turn: Turn) -> Array | None:
     widths[widths == 0] = 1
     likeness = _likeness(choices / widths, np.concatenate([draws, runs]) / widths, labels)
     typical, crowded = np.split(likeness, [len(draws)], axis=1)
-    return turn.best_new(choices, typical.mean(axis=1) - crowded.sum(axis=1) / (len(runs) + 1))
+    # A label's neighbours say nothing of it, so each use of one counts again in full.
+    uses = (choices[:, None, labels] == runs[:, labels]).sum(axis=(1, 2))
+    crowding = (crowded.sum(axis=1) + uses) / (len(runs) + 1)
+    return turn.best_new(choices, typical.mean(axis=1) - crowding)
 
 
 def _likeness(a: Array, b: Array, labels: Array) -> Array:

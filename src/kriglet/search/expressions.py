@@ -1,5 +1,6 @@
 """The tree that a constraint or a limit is parsed into, evaluated on whole columns at once."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -83,7 +84,7 @@ class Compare:
     relation: Relation
     right: Quantity
 
-    def gap(self, columns: Columns) -> tuple[Array, Array]:
+    def gap(self, columns: Columns) -> tuple[Any, Array]:
         """Left minus right, and the size of the terms that it was worked out from."""
         left, right = list(_terms(self.left, columns)), list(_terms(self.right, columns))
         size = sum(map(np.abs, left + right))
@@ -144,3 +145,11 @@ def conjuncts(condition: Condition) -> Iterator[Condition]:
     else:
         for part in condition.parts:
             yield from conjuncts(part)
+
+
+def names_in(condition: Condition) -> tuple[str, ...]:
+    """The columns that a condition reads, found by letting it read them."""
+    columns: Columns = defaultdict(np.float64)
+    with np.errstate(all="ignore"):
+        condition.holds(columns)
+    return tuple(columns)

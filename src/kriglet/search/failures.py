@@ -90,7 +90,10 @@ def _fit(space: Space, x: Array, signs: Array) -> tuple[_Hidden, float]:
         if SETTLING <= sweep < SWEEPS - SETTLING:
             # The pseudo-observations move under it, so only the slope's sign is trusted (Rprop).
             by_theta, by_noise = solver.gradient(sites[:, None])
-            slope = np.append(by_theta[2:], by_noise.sum() * (noise - SHARPEST)) - (theta - likely) / widths**2
+            slope = (
+                np.append(by_theta[2:], by_noise.sum() * (noise - SHARPEST))
+                - (theta - likely) / widths**2
+            )
             steps *= np.where(slope * heading < 0, 0.5, 1.0)
             heading = np.sign(slope)
             theta = theta + steps * heading

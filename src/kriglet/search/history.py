@@ -107,14 +107,7 @@ class History:
     @property
     def complete(self) -> Array:
         """Which runs have a result for every goal."""
-        return ~np.isnan(self.costs).any(axis=1)
-
-    @property
-    def within_limits(self) -> Array:
-        met = np.ones(len(self.x), bool)
-        for limit, column in zip(self.limits, self.limited.T, strict=True):
-            met &= (limit.low <= column) & (column <= limit.high)
-        return met
+        return np.asarray(~np.isnan(self.costs).any(axis=1))
 
 
 def penalties(costs: Array) -> Array:
@@ -123,7 +116,9 @@ def penalties(costs: Array) -> Array:
     last_honest, first_penalty = levels[FEWEST_HONEST - 1 : -1], levels[FEWEST_HONEST:]
     spread = np.maximum(last_honest - levels[:1], levels[-1:] - first_penalty)
     cuts = first_penalty[(first_penalty - last_honest) / PENALTY_GAP > spread]
-    return costs >= cuts[-1] if len(cuts) else np.zeros(len(costs), bool)
+    if not len(cuts):
+        return np.zeros(len(costs), bool)
+    return (costs >= cuts[-1]) | penalties(np.where(costs < cuts[-1], costs, np.nan))
 
 
 def _table(columns: list[list[Any]], runs: Sequence[RunLike]) -> Array:

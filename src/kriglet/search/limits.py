@@ -42,25 +42,24 @@ def parse_limits(texts: Iterable[str] | str | None, space: Space) -> tuple[Limit
     """The limits. Two on one quantity become one, since one model answers for both."""
     limits: dict[tree.Quantity, Limit] = {}
     for text in texts_of(texts, "limit"):
-        condition, names = parse(text, space, "limit")
-        results = tuple(name for name in names if name not in space.parameters)
-        if not results:
-            raise InputError(f"The limit {text!r} names no result. Give it as a constraint.")
-        if any(isinstance(space.parameters.get(name), Choice) for name in names):
-            raise InputError(f"The limit {text!r} names labels. Write it over numbers only.")
-        for comparison in tree.conjuncts(condition):
-            limit = _limit(text, results, comparison)
+        for comparison in tree.conjuncts(parse(text, space, "limit")):
+            limit = _limit(text, comparison, space)
             earlier = limits.get(limit.quantity)
             limits[limit.quantity] = _joined(earlier, limit) if earlier else limit
     return tuple(limits.values())
 
 
-def _limit(text: str, names: tuple[str, ...], comparison: tree.Condition) -> Limit:
+def _limit(text: str, comparison: tree.Condition, space: Space) -> Limit:
     if not isinstance(comparison, tree.Compare) or comparison.relation not in ("<", "<="):
         raise InputError(
             f"The limit {text!r} must be a bound or a range, such as 'impurity <= 0.5' or "
             "'6 <= pH <= 8'. It cannot use ==, !=, in or or."
         )
+    read = tree.names_in(comparison)
+    if not (names := tuple(name for name in read if name not in space.parameters)):
+        raise InputError(f"The limit {text!r} bounds no result. Give that as a constraint.")
+    if any(isinstance(space.parameters.get(name), Choice) for name in read):
+        raise InputError(f"The limit {text!r} names labels. Write it over numbers only.")
     left, right = comparison.left, comparison.right
     if isinstance(right, tree.Constant):
         return Limit(text, names, left, -math.inf, right.value, comparison)
@@ -74,5 +73,4 @@ def _joined(a: Limit, b: Limit) -> Limit:
     low, high = max(a.low, b.low), min(a.high, b.high)
     if low >= high:
         raise InputError(f"The limit {text!r} leaves no room for a result. Widen it.")
-    names = tuple(dict.fromkeys(a.names + b.names))
-    return Limit(text, names, a.quantity, low, high, tree.AllOf((a.condition, b.condition)))
+    return Limit(text, a.names, a.quantity, low, high, tree.AllOf((a.condition, b.condition)))

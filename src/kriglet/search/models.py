@@ -57,13 +57,26 @@ class Models:
             if np.isfinite(column).sum() >= FEWEST_RESULTS
         }
 
+    @property
+    def within_limits(self) -> Array:
+        """Which runs met every limit that has been measured."""
+        met = np.ones(len(self.history.x), bool)
+        for k in self.limits:
+            limit, measured = self.history.limits[k], self.history.limited[:, k]
+            met &= (limit.low <= measured) & (measured <= limit.high)
+        return met
+
     def limit_terms(self, pending: Array | None = None) -> tuple[Term, ...]:
-        """The log chance of meeting each limit."""
-        bounds = [(limit.low, limit.high) for limit in self.history.limits]
-        return tuple(
-            chance_between(believing(model, pending), *bounds[k], model.noise)
-            for k, model in self.limits.items()
-        )
+        """The log chance that a measurement meets each limit."""
+        history, terms = self.history, []
+        for k, model in self.limits.items():
+            measured, told = history.limited[:, k], history.limited_noise[:, k]
+            noise = model.noise + np.nanmean(
+                (model.warp(measured + told) - model.warp(measured)) ** 2
+            )
+            limit = history.limits[k]
+            terms.append(chance_between(believing(model, pending), limit.low, limit.high, noise))
+        return tuple(terms)
 
     @cached_property
     def failure_terms(self) -> tuple[Term, ...]:

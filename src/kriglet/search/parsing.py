@@ -69,21 +69,21 @@ def texts_of(texts: Iterable[str] | str | None, kind: str) -> list[str]:
     return [str(text) for text in listed]
 
 
-def parse(text: str, space: Space, kind: str) -> tuple[Condition, tuple[str, ...]]:
-    """The condition, and the names in it. Only a limit may use names that are not parameters."""
+def parse(text: str, space: Space, kind: str) -> Condition:
+    """Only a limit may use names that are not parameters."""
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"A {kind} can be {MOST_CHARACTERS:,} characters long. Split this one.")
     parser = _Parser(text, space, open_names=kind == "limit")
     try:
         with np.errstate(all="ignore"):
-            condition = _condition(parser.either())
+            parsed = parser.either()
         parser.expect("")
+        return _condition(parsed)
     except InputError as error:
         odd = [name for name in space.names if not name.isidentifier() and name in text]
         bare = [name for name in odd if f"`{name}`" not in text]
         hint = f" Put backticks round an odd name: `{bare[0]}`." if bare else ""
         raise InputError(f"Cannot read the {kind} {text!r}. {error}{hint}") from None
-    return condition, tuple(parser.names)
 
 
 class _Parser:
@@ -94,7 +94,6 @@ class _Parser:
         self.tokens = ["", *(_SPELLINGS.get(token, token) for token in reversed(found))]
         self.space = space
         self.open_names = open_names
-        self.names: dict[str, None] = {}
         self.depth = 0
 
     def take(self, *options: str) -> str | None:
@@ -210,7 +209,6 @@ class _Parser:
             if any(isinstance(p, Choice) and name in p.values for p in parameters.values()):
                 raise InputError(f"Put quotes round a label: {name!r}.")
             raise unknown("parameter", name, parameters)
-        self.names[name] = None
         parameter = parameters.get(name)
         if isinstance(parameter, Choice):
             return _Labels(name, parameter.values)

@@ -12,8 +12,8 @@ from kriglet.arrays import Array
 from kriglet.errors import InputError, listing, unknown
 from kriglet.search.candidates import candidate_rows
 from kriglet.search.constraints import Constraint, Rules, parse_constraints
-from kriglet.search.linear import corners
-from kriglet.search.space import Choice, Params, Space
+from kriglet.search.linear import Polytope
+from kriglet.search.space import Choice, Integer, Params, Real, Space
 
 # A finite region is searched row by row if it has this few. Scoring them takes some milliseconds.
 MOST_LISTED = 5_000
@@ -23,6 +23,8 @@ MOST_CELLS = 1_000_000
 ROOMY = 1 / 16
 # The feasible points kept for a tighter region, and the rounds in which they spread through it.
 POOL, SPREADING_ROUNDS = 256, 6
+# A parameter that constraints hold to less of its range than this would mislead the model's priors.
+NARROW = 1 / 3
 # Plain draws are the last resort, for rules over labels, which no repair can follow.
 LAST_DRAWS = 50_000
 # A recorded mixture, rounded by whoever wrote it down, still counts as meeting its total.
@@ -89,6 +91,21 @@ class Region:
         """Every `x` of the region, if it is a list or is finite and small."""
         return None if self._rows is None else self.space.to_unit(self._rows)
 
+    @cached_property
+    def zoomed(self) -> "Region":
+        """The same points in a space cut down to fit them, so that `x` again spans about 0 to 1."""
+        if self.listed is not None or self._share >= ROOMY:
+            return self
+        parameters = dict(self.space.parameters)
+        for j in np.flatnonzero(self.movable & (np.ptp(self._pool, axis=0) < NARROW)).tolist():
+            p = parameters[name := self.space.names[j]]
+            if isinstance(p, Real | Integer) and np.ptp(self._pool[:, j]) > SAME_POINT:
+                step = p.step or 0
+                low, high = p.nearest(np.add(self._polytope.extent(j), [-step, step])).tolist()
+                parameters[name] = replace(p, low=low, high=high)
+        space = Space(parameters)
+        return self if space == self.space else replace(self, space=space)
+
     def positions(self, x: Array) -> Array:
         """Where these points are in `listed`, leaving out those that are not."""
         found = map(self._positions.get, _keys(x))
@@ -135,6 +152,10 @@ class Region:
     @cached_property
     def _rules(self) -> Rules:
         return Rules(self.space, self.constraints)
+
+    @cached_property
+    def _polytope(self) -> Polytope:
+        return Polytope.of(self._rules, *self._pinned(self.space.bounds.copy()))
 
     @cached_property
     def _is_plain(self) -> bool:
@@ -200,7 +221,7 @@ class Region:
         values, met = self._rules.repair(self._draw(POOL, rng), self.movable)
         if met.mean() >= ROOMY:
             return values[met]
-        extremes = corners(self._rules, *self._pinned(self.space.bounds.copy()), rng)
+        extremes = self._polytope.corners(rng)
         if extremes is None:
             return values[met]
         # Starts from beyond the box end on its faces, where rules such as "at most two" are met.

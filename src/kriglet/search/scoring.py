@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from kriglet.arrays import Array
+from kriglet.solvers.linalg import gaussian_draws
 
 # Models work near unit scale, where a smaller variance than this is rounding error.
 LEAST_VARIANCE = 1e-24
@@ -76,17 +77,15 @@ class Score:
         return total, gradient
 
     def drawn(self, x: Array, rng: np.random.Generator) -> Array:
-        """The score if one joint draw from each model were the truth."""
-        total = np.zeros(len(x))
-        for term in self.terms:
-            draws = np.array([_draw(model, x, rng) for model in term.models])
-            total += term.function(draws, np.full(draws.shape, np.sqrt(LEAST_VARIANCE)))
-        return total
+        """The score if one joint draw from each model of the first term were the truth."""
+        first, *chances = self.terms
+        draws = np.array([_draw(model, x, rng) for model in first.models])
+        certain = np.full(draws.shape, np.sqrt(LEAST_VARIANCE))
+        return first.function(draws, certain) + Score(tuple(chances))(x)
 
 
 def _draw(model: Model, x: Array, rng: np.random.Generator) -> Array:
-    mean, covariance = model.predict(x)[0], model.covariance(x)
-    return rng.multivariate_normal(mean, covariance, check_valid="ignore", method="eigh")
+    return model.predict(x)[0] + gaussian_draws(model.covariance(x), 1, rng)[0]
 
 
 def chance_between(model: Model, low: float, high: float, noise: float) -> Term:

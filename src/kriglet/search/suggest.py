@@ -51,6 +51,9 @@ def suggest(
 
     The parameters in `same` keep one value across them.
     """
+    if region.zoomed is not region:
+        region = region.zoomed
+        history = replace(history, x=region.space.to_unit(history.values))
     space = region.space
     same = [same] if isinstance(same, str) else list(same or ())
     _check(region, n, same, initial, acquisition)

@@ -20,6 +20,8 @@ from kriglet.search.scoring import Model, Score, Term
 CLOSEST = 1e-6
 # The model chooses the value to beat among this many of the best runs, or of guesses.
 MOST_RIVALS = 256
+# Only this many of the latest runs with no result are allowed for: the cost is their number cubed.
+MOST_BELIEVED = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,9 @@ class Turn:
             return Score(chances)
 
         believed = tuple(
-            believing(model, np.concatenate([history.x[np.isnan(costs)], self.batch]))
+            believing(
+                model, np.concatenate([history.x[np.isnan(costs)], self.batch])[-MOST_BELIEVED:]
+            )
             for model, costs in zip(models, history.costs.T, strict=True)
         )
         if self.acquisition is None and len(models) == 1:
@@ -135,7 +139,7 @@ class Turn:
     @cached_property
     def _contending(self) -> Array:
         """The runs that could be called the best."""
-        return self._inside & self.history.within_limits
+        return self._inside & self.learned.within_limits
 
     @cached_property
     def _rivals(self) -> Array:
@@ -160,8 +164,7 @@ class Turn:
         return np.concatenate([x, self.region.settle(self.x[_lowest(self.y)])])
 
     def _likely(self, x: Array) -> Array:
-        chances = Score(self.learned.limit_terms() + self.learned.failure_terms)
-        return x[chances(x) > np.log(0.5)]
+        return x[Score(self.learned.limit_terms())(x) > np.log(0.5)]
 
 
 def _lowest(costs: Array) -> Array:
