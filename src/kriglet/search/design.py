@@ -16,6 +16,8 @@ DRAWS = 256
 MOST_AVOIDED = 1024
 # How much of their likeness two points lose by differing wholly in one parameter of a few.
 UNLIKE = 0.9
+# Two labels differ as two random numbers do. With more, each label would start from the centre.
+LABEL_GAP = 1 / 3
 
 
 def starting_point(turn: Turn) -> Array | None:
@@ -48,6 +50,9 @@ def _likeness(a: Array, b: Array, labels: Array) -> Array:
     """A product over the parameters, so that each alone and each pair is evenly covered."""
     unlike = min(UNLIKE, 3 * UNLIKE / len(labels))
     likeness = np.ones((len(a), len(b)), np.float32)
-    for column_a, column_b in zip(a.T.astype(np.float32), b.T.astype(np.float32), strict=True):
-        likeness *= 1 - unlike * np.minimum(np.abs(column_a[:, None] - column_b), 1)
+    a, b = a.astype(np.float32), b.astype(np.float32)
+    for j, label in enumerate(labels):
+        likeness *= 1 - unlike * np.minimum(
+            np.abs(a[:, j, None] - b[:, j]), LABEL_GAP if label else 1
+        )
     return likeness
