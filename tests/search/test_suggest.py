@@ -28,7 +28,7 @@ def test_the_start_is_more_even_than_chance_and_uses_labels_alike(campaign):
     points = campaign(SQUARE | {"s": list("pqrs")}, initial=16).ask(16)
     assert set(Counter(point["s"] for point in points).values()) == {4}
     chance = [qmc.discrepancy(x) for x in np.random.default_rng(0).random((50, 16, 2))]
-    assert qmc.discrepancy([[point["a"], point["b"]] for point in points]) < min(chance)
+    assert qmc.discrepancy([[point["a"], point["b"]] for point in points]) < np.median(chance) / 2
 
 
 def test_a_seed_decides_everything_and_a_batch_equals_asking_in_turn(campaign):

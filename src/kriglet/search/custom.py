@@ -7,7 +7,7 @@ import numpy as np
 
 from kriglet.arrays import Array
 from kriglet.regression.fitting import fit
-from kriglet.search.space import Choice, Space
+from kriglet.search.space import Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,24 +33,26 @@ class Custom:
         return replace(self, posterior=updated)
 
     def _table(self, x: Array) -> dict[str, Any]:
-        return self.space.columns(self.space.from_unit(x))
+        return _table(self.space, self.space.from_unit(x))
 
 
 def fit_custom(
     space: Space, values: Array, costs: Array, noise: Array, sign: float, gp: Any
 ) -> Custom:
-    rows, every = np.isfinite(costs), space.columns(values)
-    parameters = space.parameters.items()
+    rows, parameters = np.isfinite(costs), space.parameters.items()
+    most = np.maximum(space.bounds[1], values.max(axis=0))
     posterior = fit(
-        space.columns(values[rows]),
+        _table(space, values[rows]),
         sign * costs[rows],
         gp=gp,
         noise=noise[rows] if noise.any() else None,
-        labels={
-            name: list(dict.fromkeys([*p.values, *every[name]]))
-            for name, p in parameters
-            if isinstance(p, Choice)
-        },
+        labels={space.names[j]: range(int(most[j]) + 1) for j in np.flatnonzero(space.labels)},
         logs=[name for name, p in parameters if getattr(p, "log", False)],
     )
     return Custom(space, posterior, sign, costs[rows].std() or 1.0)
+
+
+def _table(space: Space, values: Array) -> dict[str, Array]:
+    """Labels stay codes: a GP asks only whether two are equal."""
+    columns = zip(space.names, values.T, space.labels, strict=True)
+    return {name: column.astype(int) if label else column for name, column, label in columns}

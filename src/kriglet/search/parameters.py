@@ -249,8 +249,7 @@ class Choice:
         return x
 
     def native(self, code: float) -> Hashable:
-        # A code past the list belongs to a label that has since been taken out of the space.
-        return self.values[int(code)] if code < self.size else f"(removed {code:g})"
+        return self.values[int(code)]
 
 
 Parameter: TypeAlias = Real | Integer | Levels | Choice
