@@ -63,6 +63,15 @@ def test_the_smallest_studies_have_a_best_and_advice(y):
     assert study.advice().go_on
 
 
+def test_a_long_study_is_judged_on_a_part_of_its_trials(rng, monkeypatch):
+    monkeypatch.setattr("kriglet.study.beliefs.MOST_TRIALS", 60)
+    x = rng.random(300)
+    study = study_of(x, (x - 0.3) ** 2 + 0.005 * rng.standard_normal(300))
+    assert study.best.params["x"] == pytest.approx(0.3, abs=0.02)
+    assert not study.advice().go_on
+    assert len(study.model.y) == 300
+
+
 def test_a_huge_penalty_does_not_swamp_the_model():
     x = np.linspace(0, 1, 11)
     study = study_of(x, np.where(x > 0.75, 1e10, (x - 0.3) ** 2))

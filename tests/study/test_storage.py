@@ -79,6 +79,15 @@ def test_a_live_run_keeps_its_trial(path):
     assert [trial.state for trial in study.trials] == ["done", "pending"]
 
 
+def test_a_snapshot_stands_still(path):
+    snapshots = []
+    kg.minimize(
+        lambda a, b: snapshots.append(kg.Study.open(path).snapshot()), SQUARE, budget=2, path=path
+    )
+    assert [trial.state for trial in snapshots[0].trials] == ["pending"]
+    assert snapshots[0].ask().number == 1
+
+
 def test_an_abandoned_trial_that_is_no_longer_allowed_is_not_run(path):
     def interrupted(a, b):
         raise KeyboardInterrupt

@@ -80,6 +80,7 @@ def test_asking_and_telling_fit_no_model(monkeypatch):
         (lambda study: study.add({"x": [0.1, None], "yield": [1, 2]}), "Row 1: 'x'"),
         (lambda study: study.add({"x": [0.1], "Yield": [1]}), "Did you mean 'Yield'"),
         (lambda study: study.add({"x": 0.1}, {"yield": 2}, state="pending"), "not pending"),
+        (lambda study: study.add({"x": 0.1}), "results, or its state"),
         (lambda study: study.ask_batch(0), "whole number"),
         (lambda study: study.ask(expires="soon"), "length of time"),
         (lambda study: study.change({"z": (0, 1)}), "no value for 'z'"),
@@ -142,6 +143,8 @@ def test_partial_and_extra_results_are_kept():
     study.add({"x": 0.3}, {"yield": np.array([5]), "impurity": None, "vial": "B2", "hours": 3})
     assert study.trials[2].results == {"yield": 5.0, "vial": "B2", "hours": 3}
     assert len(study.model_of("impurity").y) == 2
+    with pytest.raises(kg.KrigletError, match="Trial 2 has 'B2'"):
+        study.change(limits="vial <= 3")
 
 
 def test_amend_and_retract_give_the_study_that_was_meant():
@@ -194,7 +197,7 @@ def test_a_table_of_trials_can_be_added_to_another_study():
     pd.testing.assert_frame_equal(second.to_frame(), frame)
 
 
-@pytest.mark.parametrize("table", [dict, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("table", [dict, pl.DataFrame, lambda t: pd.DataFrame(t).convert_dtypes()])
 def test_tables_of_every_kind_are_added(table):
     study = line_study()
     added = study.add(table({"notes": ["a", "b"], "y": [1.0, None], "x": [0.2, 0.4]}))

@@ -164,12 +164,15 @@ def _announce(study: "Study", trial: "Trial") -> None:
 
 def _conclude(study: "Study", given: dict[str, Any], as_json: bool) -> None:
     """Say how the run ended, and print the best trial or the Pareto front."""
-    say(repr(study))
+    counts = ", ".join(f"{n} {state}" for state, n in study.counts.items() if n) or "no trials"
+    say(f"Stopped with {counts}: {study.stopped}.")
     leaders, estimate = study.pareto_given(given), {}
     if leaders and len(study.goals) == 1:
         best = study.best_given(given)
         say(repr(best))
         leaders, estimate = [best], {"value": best.value, "interval": best.interval}
+    if not leaders:
+        say(study.advice(given=given))
     if as_json:
         records = [{"number": t.number, "params": t.params, "results": t.results} for t in leaders]
         if len(study.goals) > 1:

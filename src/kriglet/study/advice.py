@@ -60,7 +60,8 @@ def advise(beliefs: Beliefs, given: Mapping[str, Any] | None) -> Advice:
     if results < plan.starts and not used_up:
         return _advice([f"Too few results ({results}) to judge what is left to gain. Go on."])
 
-    verdicts, lines = zip(*(_trust(beliefs, goal) for goal in plan.goals), strict=True)
+    focused = beliefs.focused(given)
+    verdicts, lines = zip(*(_trust(focused, goal) for goal in plan.goals), strict=True)
     trusted, gain, on_bounds = all(verdicts), None, {}
     if len(plan.goals) > 1:
         idle = standing.since_gain(plan, standing.within(region, beliefs.trials))
@@ -69,7 +70,7 @@ def advise(beliefs: Beliefs, given: Mapping[str, Any] | None) -> Advice:
         promising = idle < SETTLED
     else:
         best = find_best(beliefs, given)
-        gain, promising, outlook = _outlook(beliefs, best, given)
+        gain, promising, outlook = _outlook(focused, best, given)
         on_bounds = _bounds_reached(beliefs, best, given or {})
 
     verdict = _verdict(used_up, promising, trusted, bool(on_bounds))

@@ -1,7 +1,8 @@
 """What a model makes of the trials: a fit for each result, and its predictions."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -20,8 +21,10 @@ if TYPE_CHECKING:
     from kriglet.regression.posterior import Posterior
     from kriglet.regression.prediction import Prediction
 
-Fits: TypeAlias = "dict[str, tuple[Plan, list[Trial], Posterior]]"
+Fits: TypeAlias = "dict[tuple[str, bool], tuple[Plan, list[Trial], Posterior]]"
 LEVEL = 0.95
+# The best and the advice rest on at most about this many trials, whose fit takes a second.
+MOST_TRIALS = 1000
 # What breaking a limit costs a setting, in ranges of the goal: more than it could ever gain.
 BREACH = 1000
 
@@ -43,6 +46,31 @@ class Beliefs:
     plan: Plan
     trials: list[Trial]
     fits: Fits
+    thinned: bool = False
+
+    def focused(self, given: Mapping[str, Any] | None) -> "Beliefs":
+        """These beliefs or, past `MOST_TRIALS`, those from enough of the trials to judge the best.
+
+        Half are round the record and half from all over. Choosing by result would pick luck.
+        """
+        if len(self.trials) <= MOST_TRIALS or self.thinned:
+            return self
+        near = self.nearest(self.trials, self.record(given), MOST_TRIALS // 2)
+        spread = self.trials[:: math.ceil(len(self.trials) / len(near))]
+        kept = sorted({*near, *spread}, key=lambda trial: trial.number)
+        return replace(self, trials=kept, thinned=True)
+
+    def nearest(self, trials: Sequence[Trial], centre: Trial, count: int) -> list[Trial]:
+        space = self.plan.space
+        x = space.to_unit(space.encode([trial.params for trial in [centre, *trials]]))
+        gaps = np.where(space.labels, x[1:] != x[0], x[1:] - x[0])
+        others = [trial is not centre for trial in trials]
+        return [trials[row] for row in np.lexsort([(gaps**2).sum(axis=1), others])[:count]]
+
+    def record(self, given: Mapping[str, Any] | None) -> Trial:
+        """The contender that measured best on the first goal."""
+        goal = self.plan.goals[0]
+        return max(self.contenders(given), key=lambda trial: goal.sign * trial.results[goal.name])
 
     def measured(self, result: str) -> list[Trial]:
         """The trials that a result's model learns from. A huge penalty counts as a failure."""
@@ -59,10 +87,11 @@ class Beliefs:
             raise unknown("result", result, self.plan.result_names)
         if not (trials := self.measured(result)):
             raise KrigletError(f"No trial has measured {result!r} yet. Run or add one first.")
-        if self.fits.get(result, ())[:2] != (self.plan, trials):
+        key = (result, self.thinned)
+        if self.fits.get(key, ())[:2] != (self.plan, trials):
             gp = self.plan.gp if result in self.plan.maximize + self.plan.minimize else None
-            self.fits[result] = (self.plan, trials, self.fit(trials, result, gp))
-        return self.fits[result][2]
+            self.fits[key] = (self.plan, trials, self.fit(trials, result, gp))
+        return self.fits[key][2]
 
     def fit(self, trials: Sequence[Trial], result: str, gp: Any) -> "Posterior":
         parameters = self.plan.space.parameters.items()
@@ -73,7 +102,9 @@ class Beliefs:
             data | {result: values_of(trials, result)},
             target=result,
             labels={name: list(dict.fromkeys([*levels[name], *data[name]])) for name in levels},
-            logs=[name for name, p in parameters if getattr(p, "log", False)],
+            logs=[
+                name for name, p in parameters if getattr(p, "log", False) and min(data[name]) > 0
+            ],
             gp=gp,
             noise=sds if sds.any() else None,
         )

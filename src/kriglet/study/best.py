@@ -55,11 +55,11 @@ class Best(Trial):
 
 
 def find_best(beliefs: Beliefs, given: Mapping[str, Any] | None) -> Best:
-    goal, trials = beliefs.goal(), beliefs.contenders(given)
-    observed = values_of(trials, goal.name)
-    chosen = record = trials[int(np.argmax(goal.sign * observed))]
+    goal, beliefs = beliefs.goal(), beliefs.focused(given)
+    chosen = record = beliefs.record(given)
     value = record.results[goal.name]
     if _is_noisy(beliefs, goal, record):
+        trials = beliefs.contenders(given)
         columns = beliefs.columns([trial.params for trial in trials])
         means = beliefs.model(goal.name).predict(columns).mean
         row = int(np.argmax(goal.sign * means))
@@ -82,7 +82,7 @@ def _is_noisy(beliefs: Beliefs, goal: Goal, record: Trial) -> bool:
     A fit finds a little noise even where there is none, enough to prefer a trial that is plainly
     worse. So unless the user has spoken of noise, the results must show it.
     """
-    trials, gp, space = beliefs.measured(goal.name), beliefs.plan.gp, beliefs.plan.space
+    trials, gp = beliefs.measured(goal.name), beliefs.plan.gp
     if any(trial.noise.get(goal.name) for trial in trials):
         return True
     first: dict[tuple[Any, ...], float] = {}
@@ -95,9 +95,7 @@ def _is_noisy(beliefs: Beliefs, goal: Goal, record: Trial) -> bool:
     if record.noise.get(goal.name) == 0:
         return False
 
-    x = space.to_unit(space.encode([trial.params for trial in [record, *trials]]))
-    gaps = np.where(space.labels, x[1:] != x[0], x[1:] - x[0])
-    near = [trials[row] for row in np.argsort((gaps**2).sum(axis=1))[:TESTED_TRIALS]]
+    near = beliefs.nearest(trials, record, TESTED_TRIALS)
     if not (spread := values_of(near, goal.name).std()):
         return False
     noisy, exact = (

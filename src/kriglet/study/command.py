@@ -85,6 +85,9 @@ class Command:
         env = os.environ | {name: fill(text, values) for name, text in self.env.items()}
         try:
             self.outputs.mkdir(parents=True, exist_ok=True)
+            # A run of this trial that outlived its coordinator may still be writing to these.
+            out.unlink(missing_ok=True)
+            err.unlink(missing_ok=True)
             with out.open("wb") as stdout, err.open("wb") as stderr, _running_lock:
                 if (processes := _running.setdefault(self.run, set())) is None:
                     raise Halt("The run is over.")

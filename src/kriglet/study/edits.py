@@ -89,17 +89,28 @@ def add(
     return added
 
 
+def check_results(plan: Plan, trials: Sequence[Trial]) -> None:
+    """Refuse a plan that needs numbers of a result for which a trial has text."""
+    for trial in trials:
+        for name in plan.result_names:
+            if isinstance(text := trial.results.get(name), str):
+                raise InputError(f"Trial {trial.number} has {text!r} for {name!r}. Amend it first.")
+
+
 def _entered(plan: Plan, trials: Sequence[Trial], trial: Trial, entry: Entry) -> Trial:
     if entry.state is not None and entry.state not in STATES:
         raise unknown("state", entry.state, STATES)
-    finished = finish(plan, trial, entry.results, entry.noise, trials)
+    if entry.results is ... and entry.state in (None, "done"):
+        raise InputError("Give the run's results, or its state: 'pending' or 'failed'.")
+    results = None if entry.results is ... else entry.results
+    finished = finish(plan, trial, results, entry.noise, trials)
     if entry.state in (None, "done"):
         return finished
     if entry.state == "pending":
         if finished.state == "done":
             raise InputError("A run with results is not pending. Leave out one or the other.")
         return trial
-    reason = entry.reason or ("failed" if entry.state == "failed" else None)
+    reason = str(entry.reason) if entry.reason else "failed" if entry.state == "failed" else None
     return replace(finished, state=entry.state, reason=reason)
 
 

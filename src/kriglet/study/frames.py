@@ -1,9 +1,9 @@
 """Trials as a table, and tables as trials."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from kriglet.columns.column import is_empty
 from kriglet.errors import InputError, unknown
 from kriglet.search.candidates import columns_of
 from kriglet.search.space import Params
@@ -53,10 +53,9 @@ def entries(plan: Plan, whole: Entry) -> list[Entry]:
     """An entry for each row of the table in `whole.params`."""
     columns = _columns(whole.params, plan.space.names)
     params = _rows(columns, plan.space.names)
-    names = [name for name in plan.result_names if name in columns]
     taken = (*plan.space.names, *plan.result_names)
     listed = columns.get(_free("state", taken), [None])
-    states = listed if whole.state is None and all(s in STATES for s in listed) else whole.state
+    states = listed if whole.state is None and set(map(str, listed)) <= set(STATES) else whole.state
     if states is None or isinstance(states, str):
         states = [states] * len(params)
     if len(states) != len(params):
@@ -65,20 +64,20 @@ def entries(plan: Plan, whole: Entry) -> list[Entry]:
         if goal.name not in columns and any(state in (None, "done") for state in states):
             raise unknown("column", goal.name, columns)
 
-    sds = {name: _free(f"{name}_noise", taken) for name in names}
-    reasons = columns.get(_free("reason", taken), [None] * len(params))
+    def filled(row: int, sources: Mapping[str, str]) -> dict[str, Any]:
+        cells = {name: columns[c][row] for name, c in sources.items() if c in columns}
+        return {name: cell for name, cell in cells.items() if not is_empty(cell)}
+
+    results = {name: name for name in plan.result_names}
+    sds = {name: _free(f"{name}_noise", taken) for name in plan.result_names}
+    reasons = {"reason": _free("reason", taken)}
     return [
         Entry(
             params[row],
-            {n: columns[n][row] for n in names if not _blank(columns[n][row])} or None,
-            whole.noise
-            or {
-                n: columns[c][row]
-                for n, c in sds.items()
-                if c in columns and not _blank(columns[c][row])
-            },
+            filled(row, results) or None,
+            filled(row, sds) if whole.noise is None else whole.noise,
             state,
-            whole.reason if _blank(reasons[row]) else str(reasons[row]),
+            filled(row, reasons).get("reason", whole.reason),
             place=f"Row {row}: ",
         )
         for row, state in enumerate(states)
@@ -96,10 +95,6 @@ def _columns(data: Any, needed: Sequence[str]) -> dict[str, list[Any]]:
 def _rows(columns: Mapping[str, list[Any]], names: Sequence[str]) -> list[dict[str, Any]]:
     rows = zip(*(columns[name] for name in names), strict=True)
     return [dict(zip(names, row, strict=True)) for row in rows]
-
-
-def _blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
 def _free(name: str, taken: Any) -> str:

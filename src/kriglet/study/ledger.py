@@ -43,6 +43,16 @@ class Ledger:
         with self.reading():
             return self.plan, list(self.trials)
 
+    def copy(self) -> "Ledger":
+        """This moment, in memory. Runs that are alive now count as alive there."""
+        twin = Ledger()
+        with self.reading():
+            twin.put_plan(self.plan)
+            twin.put(self.trials)
+            taken = {str(self.trials[number].runner) for number in self.pending}
+            twin._runners = taken - {trial.runner for trial in self.abandoned()}
+        return twin
+
     def check(self, plan: Plan) -> None:
         """Refuse a plan that this ledger could not keep."""
 

@@ -13,7 +13,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from kriglet.errors import KrigletError
+from kriglet.errors import InputError, KrigletError
 from kriglet.study.ledger import Ledger
 from kriglet.study.plan import Plan
 from kriglet.study.records import plan_text, read_plan, read_trial, trial_text
@@ -42,6 +42,8 @@ class StoredLedger(Ledger):
 
     def __init__(self, path: str | os.PathLike[str], supplied: Mapping[str, Any]) -> None:
         super().__init__()
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"path is the name of a file, such as 'study.db', not {path!r}.")
         self.path = Path(path).expanduser().resolve()
         self._supplied = supplied
         self._last: tuple[int, int] | None = None  # the id and checksum of the last row read

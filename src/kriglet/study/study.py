@@ -1,5 +1,6 @@
 """The study: a plan, its trials so far, and everything that a user does with them."""
 
+import copy
 import html
 import os
 from collections import Counter
@@ -111,6 +112,12 @@ class Study:
             space = {**self.space.parameters, **Space.of(space).parameters}
         self._replan(space=space, constraints=constraints, limits=limits)
 
+    def snapshot(self) -> "Study":
+        """A copy in memory, which stands still while others go on with the study."""
+        twin = copy.copy(self)
+        twin._ledger = self._ledger.copy()
+        return twin
+
     # Asking and telling
 
     def ask(self, *, given: Given = None, expires: Any = None) -> Trial:
@@ -153,7 +160,7 @@ class Study:
     def add(
         self,
         params: Any,
-        results: Any = None,
+        results: Any = ...,
         *,
         noise: Any = None,
         state: State | Sequence[State] | None = None,
@@ -168,7 +175,7 @@ class Study:
         """
         plan = self._plan
         table = frames.is_table(params)
-        if table and results is not None:
+        if table and results is not ...:
             raise InputError("A table holds its own results. Put them in it as columns.")
         entry = edits.Entry(params, results, noise, state, reason)
         entries = frames.entries(plan, entry) if table else [entry]
@@ -347,6 +354,7 @@ class Study:
         with self._ledger.reading():
             before = getattr(self._ledger, "plan", None)
         plan = draw_up(before, written)
+        edits.check_results(plan, self._ledger.trials)
         self._ledger.check(plan)
         with self._ledger.writing():
             latest = getattr(self._ledger, "plan", None)

@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from kriglet.errors import InputError, KrigletError
@@ -57,7 +58,8 @@ def wanted_numbers(objective: Objective, names: Collection[str]) -> list[str]:
         declared = inspect.signature(objective).parameters
     except ValueError:  # compiled functions need not have a signature
         return []
-    return [name for name in NUMBERS if name in declared and name not in names]
+    taken = {*names, *(objective.keywords if isinstance(objective, partial) else ())}
+    return [name for name in NUMBERS if name in declared and name not in taken]
 
 
 def count_workers(workers: Any, executor: Any) -> int:
