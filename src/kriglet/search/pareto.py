@@ -11,6 +11,8 @@ from kriglet.search.acquisitions import Gain
 REFERENCE_MARGIN = 0.1
 # Points times boxes worked on at once: about what stays in the processor's cache.
 CELLS_AT_ONCE = 100_000
+# By the number of goals, the size of front that leaves up to about 2,000 open boxes.
+LARGEST_FRONT = {2: 512, 3: 160, 4: 60}
 
 
 def nondominated(costs: Array) -> Array:
@@ -23,6 +25,15 @@ def nondominated(costs: Array) -> Array:
         front[standing[(rest == first).all(axis=1)]] = True
         standing = standing[(rest < first).any(axis=1)]
     return front
+
+
+def thinned(front: Array, rng: np.random.Generator) -> Array:
+    """A front small enough to score against: its latest points, and a random share of the rest."""
+    most = LARGEST_FRONT[front.shape[1]]
+    if len(front) <= most:
+        return front
+    older, latest = np.split(front, [-most // 2])
+    return np.concatenate([rng.choice(older, most // 2, replace=False), latest])
 
 
 def open_boxes(front: Array, reference: Array) -> tuple[Array, Array]:

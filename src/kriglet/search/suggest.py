@@ -1,7 +1,8 @@
 """The next points, as a pure function of the region, the history and the seed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -18,6 +19,7 @@ from kriglet.search.models import Models
 from kriglet.search.region import SAME_POINT, Region
 from kriglet.search.space import Params
 from kriglet.search.turn import Turn
+from kriglet.solvers.linalg import one_blas_thread
 
 # Each point of a batch allows for all those before it, so the time grows faster than the size.
 LARGEST_BATCH = 2_000
@@ -54,22 +56,15 @@ def suggest(
     if region.zoomed is not region:
         region = region.zoomed
         history = replace(history, x=region.space.to_unit(history.values))
-    space = region.space
     same = [same] if isinstance(same, str) else list(same or ())
     _check(region, n, same, initial, acquisition)
-    starts = strategy.starts(space) if initial is None else initial
-    learned = Models(space, history, gp, warp=acquisition is None)
+    starts = strategy.starts(region.space) if initial is None else initial
+    learned = Models(region.space, history, gp, warp=acquisition is None)
     turn = Turn(region, learned, history.x[:0], seed, acquisition)
-    if same and n > 1:
-        turn = _with_room(turn, same, n)
-    suggestions: list[Suggestion] = []
-    while len(suggestions) < n and (values := _next_values(turn, starts)) is not None:
-        x = space.to_unit(values)
-        [params] = space.decode(values)
-        suggestions.append(Suggestion(params, learned.chance(x[0])))
-        region = region.given({name: params[name] for name in same}) if n > 1 else region
-        turn = replace(turn, region=region, batch=np.concatenate([turn.batch, x]))
-    return suggestions
+    # The matrices are too small to gain from threads, whose number would change the last digits.
+    with one_blas_thread():
+        turn = _with_room(turn, same, n) if same and n > 1 else turn
+        return list(islice(_in_turn(turn, starts, same), n))
 
 
 def optimum(
@@ -91,6 +86,16 @@ def optimum(
         hints = region.settle(space.to_unit(space.encode(near)))
         x, scores = ascend(region, at, np.concatenate([hints, region.sample_x(DRAWS, rng)]), rng)
     return space.decode(region.values(x[np.argsort(-scores, kind="stable")[:DRAWS]])[:1])[0]
+
+
+def _in_turn(turn: Turn, starts: int, same: Sequence[str]) -> Iterator[Suggestion]:
+    """One point after another, each allowing for those before it."""
+    space = turn.region.space
+    while (values := _next_values(turn, starts)) is not None:
+        x, [params] = space.to_unit(values), space.decode(values)
+        yield Suggestion(params, turn.learned.chance(x[0]))
+        region = turn.region.given({name: params[name] for name in same})
+        turn = replace(turn, region=region, batch=np.concatenate([turn.batch, x]))
 
 
 def _next_values(turn: Turn, starts: int) -> Array | None:

@@ -11,7 +11,7 @@ from kriglet.arrays import Array
 from kriglet.search.acquisitions import Acquisition, Gain, log_expected_improvement
 from kriglet.search.history import History
 from kriglet.search.models import Models, believing
-from kriglet.search.pareto import front_gain, nondominated, reference_point
+from kriglet.search.pareto import front_gain, nondominated, reference_point, thinned
 from kriglet.search.region import SAME_POINT, Region
 from kriglet.search.repeats import worth_repeating
 from kriglet.search.scoring import Model, Score, Term
@@ -84,8 +84,10 @@ class Turn:
         """
         history, learned = self.history, self.learned
         chances = learned.limit_terms(self.pending) + learned.failure_terms
-        means = self._rival_means if models is None else _means(models, self._rivals)
-        models = self.models if models is None else models
+        swapped, models, means = models is not None, models or self.models, self._rival_means
+        if swapped and len(means) and len(models) == 1:
+            # Another model, such as a local one, is trusted only at the best run.
+            means = _means(models, self.incumbent[None])
         if len(self.pending):
             inside = self.region.covers(self.region.space.from_unit(self.pending))
             means = np.concatenate([means, _means(models, self._likely(self.pending[inside]))])
@@ -110,7 +112,7 @@ class Turn:
             best = means.min()
             return Score((Term(believed, lambda m, s: gains[0](m[0], s[0], best)), *chances))
         front = means[nondominated(means)]
-        worth = front_gain(gains, front, reference_point(front, spreads))
+        worth = front_gain(gains, thinned(front, self.rng), reference_point(front, spreads))
         return Score((Term(believed, worth), *chances))
 
     @cached_property
