@@ -1,4 +1,5 @@
 import io
+import zipfile
 from datetime import datetime
 
 import numpy as np
@@ -88,6 +89,17 @@ def test_a_far_off_cell_is_refused_before_the_rectangle_is_allocated(table_of):
     content = workbook([["x"], [1]], edit=lambda page: page.cell(1_000_000, 16_000, "stray"))
     with pytest.raises(InputError, match="workbook cells"):
         table_of(content)
+
+
+def test_repeated_cells_of_an_ods_file_count_towards_the_limit(table_of):
+    row = (
+        '<table:table><table:table-row table:number-rows-repeated="90000">'
+        '<table:table-cell table:number-columns-repeated="1000" office:value-type="float"/>'
+    )
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("content.xml", row)
+    with pytest.raises(InputError, match="90,000,000 workbook cells"):
+        table_of(buffer.getvalue())
 
 
 def test_a_workbook_too_large_when_unpacked_is_refused(table_of, monkeypatch):

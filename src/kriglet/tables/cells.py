@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -99,6 +99,12 @@ class Column:
     def cells(self) -> Cells:
         return self.spell()
 
+    @property
+    def parsed_kind(self) -> Literal["number", "date", None]:
+        return (
+            None if self.parsed is None else "date" if self.parsed.dtype.kind == "M" else "number"
+        )
+
     @cached_property
     def filled(self) -> Array:
         if self.parsed is not None:
@@ -113,11 +119,13 @@ class Column:
         return Column(lambda: Cells(self.cells.codes, [*map(change, self.cells.distinct)]))
 
 
-def parsed_numbers(series: pd.Series) -> Array | None:
-    """The column as floats, if it holds nothing but finite numbers and gaps."""
+def parsed_values(series: pd.Series) -> Array | None:
+    """The column as floats or datetime64, if it holds only finite numbers or times, and gaps."""
+    if series.dtype.kind == "M":
+        return (series.dt.tz_convert(None) if series.dt.tz else series).to_numpy()
     if series.dtype.kind not in "iuf":
         return None
-    numbers = series.to_numpy(dtype=float, na_value=np.nan)
+    numbers = series.to_numpy(dtype=float)
     return None if np.isinf(numbers).any() else numbers
 
 

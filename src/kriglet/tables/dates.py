@@ -31,8 +31,6 @@ SPELLINGS = [
         rf"{MONTH}[- ]{YEAR}",
     )
 ]
-# Whole columns in these forms go straight to pandas.
-PLAIN_ISO = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?\n)*+", re.A)
 # As in POSIX: 68 is 2068 and 69 is 1969.
 CENTURY_PIVOT = 69
 
@@ -49,19 +47,19 @@ def date_parts(cell: Cell) -> Parts | None:
 
 def read_dates(table: Table, name: str, advice: str) -> Values:
     """The column as datetime64; in UTC if its times name their zones."""
-    cells = table.columns[name].cells
-    texts = [str(cell) for cell in cells.distinct]
-    remarks: tuple[str, ...] = ()
-    if not PLAIN_ISO.fullmatch("\n".join(filter(None, texts)) + "\n"):
-        refuse_errors(table, name)
-        parts = [date_parts(cell) or {} for cell in cells.distinct]
-        order = _order(table, name, parts)
-        texts = [_iso(part, order) if part else "" for part in parts]
-        remarks = {"dmy": ("day first",), "mdy": ("month first",), None: ()}[order]
-        if any("zone" in part for part in parts):
-            remarks += ("in UTC",)
-            if (naive := cells.spread([p and "zone" not in p for p in parts], bool)).any():
-                raise table.fault(name, naive, "has no time zone, and others do. Give it one.")
+    column = table.columns[name]
+    if column.parsed is not None and column.parsed_kind == "date":
+        return Values("date", column.parsed)
+    refuse_errors(table, name)
+    cells = column.cells
+    parts = [date_parts(cell) or {} for cell in cells.distinct]
+    order = _order(table, name, parts)
+    remarks: tuple[str, ...] = {"dmy": ("day first",), "mdy": ("month first",), None: ()}[order]
+    if any("zone" in part for part in parts):
+        remarks += ("in UTC",)
+        if (naive := cells.spread([bool(p) and "zone" not in p for p in parts], bool)).any():
+            raise table.fault(name, naive, "has no time zone, and others do. Give it one.")
+    texts = [_iso(part, order) if part else "" for part in parts]
     stamps = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True, cache=False)
     values = stamps.tz_localize(None).to_numpy()[cells.codes]
     if (unread := np.isnat(values)).any() and (faulty := unread & ~cells.where(is_gap)).any():

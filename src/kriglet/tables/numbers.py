@@ -47,7 +47,7 @@ def refuse_errors(table: Table, name: str) -> None:
 def read_numbers(table: Table, name: str, advice: str, gaps: Collection[str] = NO_NUMBER) -> Values:
     """The column as floats. The words in `gaps` are NaN; other words are refused with `advice`."""
     column = table.columns[name]
-    if column.parsed is not None:
+    if column.parsed is not None and column.parsed_kind == "number":
         return Values("number", column.parsed)
     refuse_errors(table, name)
     cells = column.cells

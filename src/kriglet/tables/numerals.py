@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from kriglet.tables.cells import Cell
@@ -26,6 +27,7 @@ WRITTEN_WITH = {
     )
     for mark, other in (".,", ",.")
 }
+ENOUGH_PROOFS = 100
 SIGNS = str.maketrans("−–’", "--'")
 
 
@@ -72,5 +74,6 @@ def _value(digits: str, mark: str, exponent: int) -> float:
 
 def decimal_mark(cells: Iterable[Cell]) -> str | None:
     """The mark that most of the cells that prove one prove."""
-    marks = Counter(found.mark for found in map(numeral, cells) if found and found.mark)
+    proofs = (found.mark for found in map(numeral, cells) if found and found.mark)
+    marks = Counter(islice(proofs, ENOUGH_PROOFS))
     return max(marks, key=marks.__getitem__, default=None)

@@ -15,8 +15,8 @@ SAMPLE = 500
 
 def kind_of(column: Column) -> Kind:
     """What half the cells or more are, so that a typo cannot turn numbers into labels."""
-    if column.parsed is not None:
-        return "number"
+    if column.parsed_kind:
+        return column.parsed_kind
     cells = column.cells
     step = len(cells.distinct) // SAMPLE + 1
     votes = {"date": 0, "number": 0, "label": 0}

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from kriglet.errors import InputError, listing, unknown
+from kriglet.tables.archives import XLSX_BOOK, check_archive, uncalculated_cells
 from kriglet.tables.cells import (
     HEAD_ROWS,
     UNCALCULATED,
@@ -24,7 +25,7 @@ from kriglet.tables.cells import (
     Grid,
     clean,
     fold,
-    parsed_numbers,
+    parsed_values,
 )
 from kriglet.tables.limits import check_size
 from kriglet.tables.numerals import decimal_mark
@@ -37,15 +38,11 @@ DAMAGED = (
     zlib.error,
     ElementTree.ParseError,
     EOFError,
-    KeyError,
+    LookupError,
     NotImplementedError,
     OSError,
     RuntimeError,
     UnicodeError,
-)
-FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
-FORMULA_CELL = re.compile(
-    rb'<c r="([A-Z]{1,3})(\d{1,9})"([^>]*)><f(?:[^>]*/>|[^>]*>[^<]*</f>)(?:<v>([^<]*))?'
 )
 
 
@@ -56,11 +53,14 @@ def workbook_grid(
     try:
         archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
         if archive:
-            check_size(path, "bytes when unpacked", sum(p.file_size for p in archive.infolist()))
+            check_archive(path, archive)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = _sheet_names(book, reading.sheet)
         sheets = {name: _rows(path, book, archive, name) for name in names}
-    except DAMAGED as error:
+    except BaseException as error:
+        # Some damage makes Calamine panic, with an exception whose class cannot be imported.
+        if not isinstance(error, DAMAGED) and type(error).__name__ != "PanicException":
+            raise
         raise InputError(
             f"{path} cannot be opened as a workbook ({error}). "
             "If it has a password or is damaged, save a fresh copy."
@@ -86,6 +86,7 @@ def parquet_grid(path: Path, content: bytes, reading: Reading) -> Grid:
         check_size(path, "rows", file.metadata.num_rows)
         check_size(path, "cells", file.metadata.num_rows * file.metadata.num_columns)
         table = file.read()
+        table.validate(full=True)
         series = [column.to_pandas() for column in table.columns]
     except (arrow.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{path} cannot be opened as a Parquet file ({error}).") from None
@@ -93,7 +94,7 @@ def parquet_grid(path: Path, content: bytes, reading: Reading) -> Grid:
     def column(values: pd.Series) -> Column:
         if values.dtype == object:  # lists and the like cannot be hashed
             return _column(values.where(values.notna(), None).tolist())
-        return Column(partial(Cells.of, values), parsed_numbers(values))
+        return Column(partial(Cells.of, values), parsed_values(values))
 
     # pandas stores a frame's unnamed index as a column of this name.
     header = [clean(re.sub(r"^__index_level_\d+__$", "", name)) for name in table.column_names]
@@ -125,8 +126,8 @@ def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
 def _rows(
     path: Path, book: CalamineWorkbook, archive: zipfile.ZipFile | None, name: str
 ) -> list[list[Any]]:
-    is_xlsx = archive is not None and "xl/workbook.xml" in archive.namelist()
-    uncalculated = list(_uncalculated(path, archive, name)) if archive and is_xlsx else []
+    is_xlsx = archive is not None and XLSX_BOOK in archive.namelist()
+    uncalculated = list(uncalculated_cells(path, archive, name)) if archive and is_xlsx else []
     has_merges = is_xlsx or archive is None
     sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
     last_row, last_column = sheet.end or (0, 0)
@@ -141,31 +142,3 @@ def _rows(
             for row in range(top + 1, min(bottom + 1, len(rows))):
                 rows[row][left] = rows[top][left]
     return rows
-
-
-def _uncalculated(path: Path, archive: zipfile.ZipFile, name: str) -> Iterator[tuple[int, int]]:
-    """The cells whose formula a program wrote and no spreadsheet has calculated since.
-
-    Calamine gives them as empty or 0, which would pass for a pending run or a result.
-    """
-    book = archive.read("xl/workbook.xml")
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    targets = {link.get("Id"): link.get("Target", "") for link in links}
-    sheets = ElementTree.fromstring(book).iterfind(".//{*}sheet")
-    (sheet,) = [sheet for sheet in sheets if sheet.get("name") == name][:1]
-    target = next(targets[value] for key, value in sheet.items() if key.endswith("}id"))
-    xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-
-    # Calamine allocates the whole rectangle, so one far-off cell would exhaust the memory.
-    if filled := FILLED_CELL.findall(xml):
-        width = max(map(_position, {column for column, _ in filled})) + 1
-        check_size(path, "workbook cells", width * max(int(row) for _, row in filled))
-
-    placeholders = (b"", b"0") if b'fullCalcOnLoad="1"' in book else (b"",)
-    for column, row, attributes, value in FORMULA_CELL.findall(xml) if b"<f" in xml else ():
-        if value in placeholders and b't="str"' not in attributes:
-            yield int(row) - 1, _position(column)
-
-
-def _position(column: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(column))) - 1
