@@ -30,6 +30,8 @@ GREY = "#8A8A8A"
 
 # Sizes of one panel, in inches.
 WIDE, STRIP, TILE, SQUARE = (7.0, 3.9), (7.0, 2.1), (3.3, 2.8), (4.2, 3.6)
+# What a legend or a note adds to the height.
+LINE = 0.3
 POINT_AREA = 24
 # More points than this only repaint the same pixels.
 MOST_POINTS = 20_000
@@ -68,7 +70,9 @@ class Picture:
         count = len(self.panels)
         rows = math.ceil(count / self.columns)
         columns = math.ceil(count / rows)
-        figure.set_size_inches(self.size[0] * columns, self.size[1] * rows + 0.4)
+        figure.set_size_inches(
+            self.size[0] * columns, self.size[1] * rows + LINE * (legend + bool(self.note))
+        )
         figure.set_layout_engine("constrained")
         grid, stacked = figure.add_gridspec(rows, columns), self.shared == "x"
         axes: list[Axes] = []

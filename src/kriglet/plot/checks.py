@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from scipy.special import betaincinv
 
 from kriglet.arrays import Array
-from kriglet.plot.canvas import BLUE, GREY, RED, Picture, Where, dots, saying
+from kriglet.plot.canvas import BLUE, GREY, MOST_POINTS, RED, Picture, Where, dots, saying
 from kriglet.plot.labels import literal
 from kriglet.plot.view import NO_RESULTS, View
 from kriglet.regression.observation import standardised
@@ -24,6 +24,8 @@ FEWEST_ROWS = 3
 MOST_BARS = 100
 # Yes-or-no results are averaged in up to this many groups, of at least this many rows.
 GROUPS = 10
+# Not a seed that simulated data are likely to share, which would tie the two together.
+SEED = 724_519
 LEVELS = np.linspace(0, 1, 101)
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "zorder": 1}
 
@@ -40,6 +42,8 @@ def diagnostics_picture(view: View) -> Picture:
     loo = view.model.loo()
     panels = [_calibration] if view.binary else [_agreement, _errors, _coverage]
     note = "Each row is predicted from all the others."
+    if len(loo) > MOST_POINTS and not view.binary:
+        note += f" The points are {MOST_POINTS:,} of the {len(loo):,}, and the figures are of all."
     return Picture([partial(panel, view, loo) for panel in panels], PANEL, 3, note=note)
 
 
@@ -84,7 +88,7 @@ def _coverage(view: View, loo: Prediction, ax: Axes) -> None:
     shares = loo.cdf(y)
     if loo.likelihood.link:
         # A count holds a whole step of the distribution, and is given a random place within it.
-        shares -= np.random.default_rng(0).random(n) * (shares - loo.cdf(y - 1))
+        shares -= np.random.default_rng(SEED).random(n) * (shares - loo.cdf(y - 1))
     covered = np.sort(np.abs(2 * shares - 1)).searchsorted(LEVELS, "right") / n
     # The k-th smallest of n uniform numbers has a beta distribution.
     k = np.unique(np.clip(np.round(LEVELS * n), 1, n))

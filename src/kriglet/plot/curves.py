@@ -19,8 +19,6 @@ from kriglet.regression.gp import GP
 
 Truth = Callable[[Any], Any] | None
 
-# Joint draws cost the cube of their points, and at more than this they cannot be told apart.
-MOST_DRAWN_PLACES = 2_000
 # Beside this many rows or more, the band is too thin for draws to add anything.
 ROWS_WITHOUT_DRAWS = 60
 # With fewer, the curve goes this share of their range past each end, where its band opens out.
@@ -110,11 +108,11 @@ def draws(
     """
     if not (view := View.of(source, result, at)):
         return NO_RESULTS.drawn(ax)
-    j, kept = view.chosen(input), getattr(view.draws, "at", None)
-    if x is None and count is None and kept is not None and len(kept) > kept.shape[1] == 1:
-        order = np.argsort(kept[:, 0])
-        along = Slice.of(view, j, kept[order, 0])
-        sampled = along.places, view.draws["f"][:, order]
+    j, made = view.chosen(input), view.draws
+    if made and made.places is not None and len(view.anchor) == 1 and x is None and count is None:
+        order = np.argsort(made.places[:, 0])
+        along = Slice.of(view, j, made.places[order, 0])
+        sampled = along.places, made[made.function_name][:, order]
     else:
         along = Slice.across(view, j, x)
         sampled = _sampled(along, 100 if count is None else count, seed)
@@ -130,13 +128,8 @@ def draws(
 
 
 def _sampled(along: Slice, count: int, seed: Any) -> tuple[Any, Any]:
-    along = _drawable(along)
+    along = along.coarse()
     return along.places, along.masked(along.view.sample(along.rows, count, seed))
-
-
-def _drawable(along: Slice) -> Slice:
-    some = slice(None, None, len(along.rows) // MOST_DRAWN_PLACES + 1)
-    return replace(along, rows=along.rows[some], allowed=along.allowed[some])
 
 
 def prior(
@@ -163,12 +156,12 @@ def prior(
     elif view := View.of(source):
         j = view.chosen(None)
         gp, ruler, names = _levelled(view), view.rulers[j], (view.name(j), view.target)
-        encoded = _drawable(Slice.across(view, j, x)).rows
+        encoded = Slice.across(view, j, x).coarse().rows
         grid, rows = encoded[:, j], _as_modelled(view, encoded)
     else:
         return NO_RESULTS.drawn(ax)
     prediction, places = gp.predict(rows), ruler.place(grid)
-    lines = gp.sample(rows, draws, seed=seed) if draws else []
+    lines = gp.sample(rows, draws, seed=seed) if draws else np.empty(0)
     low, high = prediction.interval(level)
 
     def panel(ax: Axes) -> None:

@@ -9,7 +9,7 @@ from scipy.special import bdtr
 
 from kriglet.errors import KrigletError
 from kriglet.plot.checks import FEWEST_ROWS
-from kriglet.plot.runs import Grid, Numbering
+from kriglet.plot.runs import DIGITS, Grid, Numbering, digits_for
 from kriglet.plot.view import View
 from kriglet.study.study import Study
 from kriglet.study.trial import Trial
@@ -64,8 +64,9 @@ def _best(study: Study, given: Mapping[str, Any] | None, numbering: Numbering) -
         yield Finding("The best settings", str(nothing))
         return
     measured = ", ".join(f"{name} {short(best.results[name])}" for name in _measured(study, best))
-    answer = f"The best so far is {numbering.name(best)}, which measured {measured}."
-    yield Finding("The best settings", answer, settings=_written(best.params))
+    place = numbering.name(best) + " of the sheet" * (numbering.rows is not None)
+    answer = f"The best so far is {place}, which measured {measured}."
+    yield Finding("The best settings", answer, settings=_written(study, best.params))
 
     details = []
     if (record := best.record.results[best.goal]) != best.observed:
@@ -75,8 +76,12 @@ def _best(study: Study, given: Mapping[str, Any] | None, numbering: Numbering) -
         )
     with suppress(KrigletError):
         hope = study.predicted_best(given=given)
-        if study.model.scores.better_than_mean and _written(hope.params) != _written(best.params):
-            where = ", ".join(f"{name} = {v}" for name, v in _written(hope.params, 4).items())
+        if study.model.scores.better_than_mean and _written(study, hope.params) != _written(
+            study, best.params
+        ):
+            where = ", ".join(
+                f"{name} = {v}" for name, v in _written(study, hope.params, 4).items()
+            )
             details.append(
                 f"The model's own favourite is {where}, "
                 f"where it expects {estimate(hope.value, *hope.interval)}."
@@ -144,7 +149,7 @@ def _trust(view: View, places: Sequence[str] | None) -> tuple[str, list[str]]:
             "As a rough guide: it predicts better than the average, but leaves much unexplained."
         )
     else:
-        answer = "Yes, near the data: it predicts well, and its error bars hold."
+        answer = "Yes, near the data: it explains most of the variation, and its error bars hold."
     noun = "run" if view.study else "row"
     details = [
         f"Predicting each {noun} from all the others, it misses {view.result} by about "
@@ -180,15 +185,21 @@ def _next(
     if expected:
         details.insert(0, f"There the model expects {', '.join(expected)}.")
     answer = "Try these settings." if go_on else "If you do go on, try these settings."
-    return Finding(question, answer, details, _written(params))
+    return Finding(question, answer, details, _written(study, params))
 
 
 def _measured(study: Study, trial: Trial) -> list[str]:
     return [name for name in study.result_names if name in trial.results]
 
 
-def _written(params: Mapping[str, Any], digits: int = 6) -> dict[str, str]:
-    return {n: short(v, digits) if isinstance(v, float) else str(v) for n, v in params.items()}
+def _written(study: Study, params: Mapping[str, Any], digits: int = DIGITS) -> dict[str, str]:
+    parameters = study.space.parameters
+    return {
+        name: short(value, digits_for([value, parameters[name].low, parameters[name].high], digits))
+        if isinstance(value, float)
+        else str(value)
+        for name, value in params.items()
+    }
 
 
 def _joined(items: Sequence[str]) -> str:

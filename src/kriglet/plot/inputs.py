@@ -18,8 +18,6 @@ from kriglet.plot.view import NO_RESULTS, Settings, View
 
 MOST_EFFECTS = 12
 MOST_BARS = 20
-# Enough for a smooth curve in a small panel.
-PLACES = 120
 # The height of a bar, and of the axis under them, in inches.
 BAR, FOOT = 0.3, 0.5
 UNTRUSTED = "The model predicts no better than the mean, so this may show only noise."
@@ -55,7 +53,7 @@ def effects_picture(
         chosen = view.ranked()[:MOST_EFFECTS]
         if len(chosen) < len(view.anchor):
             notes.append(f"These are the {len(chosen)} most important of {len(view.anchor)}.")
-    slices = [Slice.of(view, j, view.rulers[j].grid(PLACES)) for j in chosen]
+    slices = [Slice.across(view, j).coarse() for j in chosen]
     ends = np.hstack([along.masked(np.array(along.prediction.interval(level))) for along in slices])
     here = view.predict(view.anchor[None]).mean
     ends = np.append(ends[np.isfinite(ends)], here)

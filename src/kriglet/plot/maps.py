@@ -20,7 +20,7 @@ from kriglet.plot.slices import FORBIDDEN
 from kriglet.plot.view import NO_RESULTS, Settings, View
 
 # Cells along each side: about one for each row that would fit there, within these.
-FEWEST_CELLS, MOST_CELLS = 100, 320
+FEWEST_CELLS, MOST_CELLS = 100, 256
 # Inputs with these names are places, and their map is drawn to scale unless it would be a sliver.
 PLANE = {("x", "y"), ("easting", "northing"), ("east", "north")}
 GLOBE = {("lon", "lat"), ("long", "lat"), ("lng", "lat"), ("longitude", "latitude")}
@@ -55,13 +55,12 @@ def contour(
 def best_pair(view: View) -> list[int]:
     """Two coordinates if there are such, or else the two most important inputs."""
     names = [ruler.name.lower() for ruler in view.rulers]
-    for pair in sorted(PLANE | GLOBE):
-        if set(pair) <= set(names) and (len(names) == 2 or not view.study):
-            return [names.index(name) for name in pair]
+    for place in sorted(PLANE | GLOBE):
+        if set(place) <= set(names) and (len(names) == 2 or not view.study):
+            return [names.index(name) for name in place]
     ranked = view.ranked() if len(names) > 2 else range(len(names))
     # Long labels read best up the side.
-    pair = sorted(ranked[:2])
-    return sorted(pair, key=lambda j: view.rulers[j].column.kind == "label")
+    return sorted(ranked[:2], key=lambda j: (view.rulers[j].column.kind == "label", j))
 
 
 def contour_picture(view: View, across: int, up: int) -> Picture:

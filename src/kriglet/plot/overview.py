@@ -42,8 +42,10 @@ def save_overview(source: Any, path: str | PathLike[str], given: Settings = None
 
 
 def _overview(source: Any, given: Settings) -> Picture:
-    if isinstance(source, Study) and len(source.goals) > 1:
-        return pareto_picture(source)
+    if isinstance(source, Study):
+        source = source.snapshot()
+        if len(source.goals) > 1:
+            return pareto_picture(source)
     if not (view := View.of(source, at=given)):
         return progress_picture(source)
     if len(view.anchor) == 1:

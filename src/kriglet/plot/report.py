@@ -41,7 +41,7 @@ def report(
     check_page(path)
     numbering = runs.Numbering(rows)
     page = (
-        _of_study(source, given, numbering)
+        _of_study(source.snapshot(), given, numbering)
         if isinstance(source, Study)
         else _of_model(source, given)
     )
@@ -116,5 +116,4 @@ def _template() -> Template:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["short"] = short
     return environment.from_string(_resource("report.html"))

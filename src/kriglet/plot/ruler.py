@@ -52,14 +52,16 @@ class Ruler:
     @classmethod
     def of_parameter(cls, column: Column, parameter: Parameter, x: Array) -> Self:
         if isinstance(parameter, Choice):
-            return cls._of_labels(column, column.encode(parameter.values), parameter.values, x)
+            # A study's model numbers the labels as its space does.
+            return cls._of_labels(column, np.arange(parameter.size), parameter.values, x)
         low, high = column.encode([parameter.low, parameter.high])
         wide = isinstance(parameter, Levels) and 0 < LOG_SPAN * parameter.low <= parameter.high
+        log = wide or getattr(parameter, "log", False)
         if parameter.size > FEW_LEVELS:
-            return cls(column, low, high, log=column.log or wide, parameter=parameter)
+            return cls(column, low, high, log=log, parameter=parameter)
         values = parameter.nth(np.arange(parameter.size))
         names = tuple(f"{value:g}" for value in values)
-        return cls(column, low, high, column.encode(values), names, column.log or wide)
+        return cls(column, low, high, column.encode(values), names, log)
 
     @classmethod
     def _of_labels(cls, column: Column, codes: Array, names: Any, x: Array) -> Self:

@@ -1,6 +1,7 @@
 """The report's table of runs, or of a model's rows."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,11 @@ from kriglet.plot.checks import FEWEST_ROWS
 from kriglet.plot.view import View
 from kriglet.study.study import Study
 from kriglet.study.trial import Trial
+from kriglet.tables.writing import short
 
 # A page with more cells than this is slow to open and to sort, and too large to send.
 MOST_CELLS = 30_000
+DIGITS = 6
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,23 @@ class Grid:
     note: str = ""
     marked: Collection[int] = ()
     """The positions of the rows that stand out."""
+
+    def cells(self) -> list[list[tuple[str, bool]]]:
+        """Each as it is shown, and whether it is text."""
+        digits = [digits_for(column) for column in zip(*self.rows, strict=True)]
+        return [
+            [(short(cell, n), isinstance(cell, str)) for cell, n in zip(row, digits, strict=True)]
+            for row in self.rows
+        ]
+
+
+def digits_for(values: Iterable[Any], least: int = DIGITS) -> int:
+    """Enough to tell these numbers apart, however far from zero they lie, and to round no unit."""
+    numbers = [v for v in values if isinstance(v, float) and math.isfinite(v)]
+    size = max(map(abs, numbers), default=0) or 1
+    span = max(numbers, default=0) - min(numbers, default=0) or size
+    needed = max(least + math.log10(size / span), math.log10(size) + 1)
+    return int(np.clip(needed, least, 15))
 
 
 @dataclass(frozen=True)

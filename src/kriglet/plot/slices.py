@@ -17,8 +17,13 @@ from kriglet.plot.ruler import FEW_LEVELS, Ruler
 from kriglet.plot.view import View
 from kriglet.regression.prediction import Prediction
 
-# A curve has two points for each distinct value in the data, to follow their wiggles, within these.
-FEWEST_PLACES, MOST_PLACES = 300, 16_000
+# To follow their wiggles, a curve has two points for each value measured along it: or one, where
+# that makes it fine enough to fill every pixel.
+FEWEST_PLACES, FINE, MOST_PLACES = 300, 4_000, 16_000
+# Joint draws cost the cube of their points, and slow terms of a sum need no more than this.
+COARSE = 2_000
+# A curve that turns more often than this is drawn thin.
+MOST_TURNS = 60
 # Draws this few are each a line to follow. More are a haze, of about this much ink in all.
 DISTINCT_DRAWS, HAZE = 8, 12.0
 FORBIDDEN: dict[str, Any] = {
@@ -51,7 +56,9 @@ class Slice:
             raise InputError("Give x or ahead=, not both.")
         if x is not None:
             return cls.of(view, j, ruler.encode(x))
-        count = np.clip(2 * len(np.unique(view.model.x[:, j])), FEWEST_PLACES, MOST_PLACES)
+        rows = slice(None) if ruler.column.kind == "date" else view.on_line(j)
+        distinct = len(np.unique(view.model.x[rows, j]))
+        count = np.clip(max(distinct, min(2 * distinct, FINE)), FEWEST_PLACES, MOST_PLACES)
         if ahead is not None:
             ruler = replace(ruler, high=ruler.encode(view.model.ahead(ahead))[-1])
         elif margin and not view.study and ruler.column.kind == "number":
@@ -60,6 +67,10 @@ class Slice:
             floor = 0.0 if ruler.low >= 0 and not ruler.log else -np.inf
             ruler = replace(ruler, low=max(ruler.low - gap, floor), high=ruler.high + gap)
         return cls.of(view, j, ruler.grid(int(count)))
+
+    def coarse(self) -> Self:
+        some = slice(None, None, len(self.rows) // COARSE + 1)
+        return replace(self, rows=self.rows[some], allowed=self.allowed[some])
 
     @property
     def ruler(self) -> Ruler:
@@ -107,7 +118,7 @@ class Slice:
         self.band(ax, *prediction.interval(level), band_name(level), alpha=0.25)
 
     def line(self, ax: Axes, values: Array, **style: Any) -> None:
-        dense = len(values) > MOST_VECTOR_POINTS
+        dense = np.count_nonzero(np.diff(np.diff(values) > 0)) > MOST_TURNS
         width = 13 if len(values) <= FEW_LEVELS else 9
         shape: dict[str, Any] = (
             {"linestyle": "none", "marker": "_", "markersize": width, "markeredgewidth": 2}
@@ -119,7 +130,7 @@ class Slice:
     def data(self, ax: Axes) -> None:
         """The rows that lie on this slice as points, and the others as ticks along the foot."""
         model = self.view.model
-        on = np.delete(model.x == self.view.anchor, self.j, axis=1).all(axis=1) & self._in_sight
+        on = self.view.on_line(self.j) & self._in_sight
         if on.any():
             dots(ax, self.ruler.place(model.x[on, self.j]), model.y[on], "measured")
         self.rug(ax, ~on)
@@ -148,9 +159,9 @@ def band_name(level: float) -> str:
     return f"{100 * level:.3g}% band"
 
 
-def band(ax: Axes, places: Array, low: Array, high: Array, **style: Any) -> None:
+def band(ax: Axes, places: Array, low: Array, high: Array, color: str = BLUE, **style: Any) -> None:
     dense = len(places) > 2 * MOST_VECTOR_POINTS
-    ax.fill_between(places, low, high, linewidth=0, rasterized=dense, **{"color": BLUE} | style)
+    ax.fill_between(places, low, high, linewidth=0, rasterized=dense, color=color, **style)
 
 
 def spaghetti(ax: Axes, places: Array, draws: Array, color: Any = BLUE) -> None:

@@ -15,10 +15,11 @@ from kriglet.plot.canvas import PALETTE, STRIP, Picture, Where
 from kriglet.plot.labels import literal
 from kriglet.plot.slices import FEWEST_PLACES, Slice, band
 from kriglet.plot.view import NO_RESULTS, Settings, View
+from kriglet.regression.prediction import Prediction
 from kriglet.regression.warps import Log
 
 # A cycle that repeats more often than this would be a blur, so only its last few turns are drawn.
-MOST_TURNS, LAST_TURNS = 25, 4
+MOST_TURNS, LAST_TURNS = 12, 3
 
 
 def components(
@@ -46,41 +47,41 @@ def components(
 
 def components_picture(along: Slice, level: float = 0.95, *, zoom: bool = True) -> Picture:
     model = along.view.model
-    parts = model.components(model.schema.decode(along.rows))
-    terms = model.gp.kernel.terms if model.gp.kernel else []
-    closer = {
-        name: close
-        for name, term in zip(parts, terms, strict=False)
-        if zoom and (close := _last_turns(along, term))
-    }
-    for name, close in closer.items():
-        parts[name] = model.components(model.schema.decode(close.rows))[name]
+    terms = model.gp.kernel.terms if model.gp.kernel and zoom else []
+    closer = {i: close for i, term in enumerate(terms) if (close := _last_turns(along, term))}
+    along = along.coarse() if closer else along
+    parts = _parts(along)
 
-    def panel(name: str, ax: Axes) -> None:
-        shown = closer.get(name, along)
-        shown.estimate(ax, level, parts[name])
+    def panel(i: int, name: str, ax: Axes) -> None:
+        shown = closer.get(i, along)
+        shown.estimate(ax, level, (_parts(shown) if i in closer else parts)[name])
         shown.frame(ax, _scale(along.view))
-        title = f"{name}, in its last {LAST_TURNS} cycles" if name in closer else name
+        title = f"{name}, in its last {LAST_TURNS} cycles" if i in closer else name
         ax.set_title(literal(title, 70, lines=1), loc="left", fontsize="medium")
 
-    note = f"The terms add up to the {_scale(along.view)}. " * (len(parts) > 1)
+    note = f"The terms add up to the model of {_scale(along.view)}. " * (len(parts) > 1)
     note += along.view.held([along.j])
-    panels = [partial(panel, name) for name in parts]
+    panels = [partial(panel, i, name) for i, name in enumerate(parts)]
     return Picture(panels, STRIP, shared="" if closer else "x", note=note.strip())
 
 
 def _overlaid(along: Slice, level: float) -> Picture:
-    model = along.view.model
-    parts = model.components(model.schema.decode(along.rows))
+    parts = _parts(along)
 
     def panel(ax: Axes) -> None:
         for i, (name, part) in enumerate(parts.items()):
             color = PALETTE[i % len(PALETTE)]
             along.line(ax, part.mean, color=color, label=literal(name))
-            band(ax, along.places, *map(along.masked, part.interval(level)), color=color, alpha=0.2)
+            low, high = map(along.masked, part.interval(level))
+            band(ax, along.places, low, high, color, alpha=0.2)
         along.frame(ax, _scale(along.view))
 
     return Picture([panel])
+
+
+def _parts(along: Slice) -> dict[str, Prediction]:
+    model = along.view.model
+    return model.components(model.schema.decode(along.rows))
 
 
 def _last_turns(along: Slice, term: Kernel) -> Slice | None:
@@ -91,7 +92,7 @@ def _last_turns(along: Slice, term: Kernel) -> Slice | None:
     if end - start <= MOST_TURNS * period:
         return None
     ruler = replace(along.ruler, low=end - LAST_TURNS * period, high=end)
-    return Slice.of(along.view, 0, ruler.grid(FEWEST_PLACES))
+    return Slice.of(along.view, 0, ruler.grid(LAST_TURNS * FEWEST_PLACES))
 
 
 def _scale(view: View) -> str:

@@ -32,7 +32,7 @@ def progress(study: Study, *, ax: Where = None) -> Figure:
 def progress_picture(study: Study, rows: Sequence[int] | None = None) -> Picture:
     """`rows` are the trials' places in a sheet, to go by in place of their numbers."""
     trials = study.trials
-    numbers = np.array(range(len(trials)) if rows is None else rows)
+    numbers: Array = np.arange(len(trials)) if rows is None else np.array(rows)
     states = np.array([trial.state for trial in trials], str)
     results, within = _results(study)
     if not trials:
@@ -71,7 +71,7 @@ def progress_picture(study: Study, rows: Sequence[int] | None = None) -> Picture
 
 def pareto(study: Study, *, ax: Where = None) -> Figure:
     """The trials on each pair of goals, with those that no other beats on every goal marked."""
-    if len(_checked(study).goals) == 1:
+    if len((study := _checked(study)).goals) == 1:
         raise InputError("A Pareto front needs two goals or more. For one, use kg.plot.progress.")
     return pareto_picture(study).drawn(ax)
 
@@ -96,7 +96,7 @@ def pareto_picture(study: Study, rows: Sequence[int] | None = None) -> Picture:
             ax.step(x[order], y[order], where="post", color=RED, linewidth=1, alpha=0.6)
         if len(front) <= MOST_NUMBERED:
             _number(ax, x, y, front, rows, (goals[across].sign, goals[up].sign))
-        ax.set(xlabel=_title(goals[across], " "), ylabel=_title(goals[up]))
+        ax.set(xlabel=_title(goals[across], ", "), ylabel=_title(goals[up]))
         ax.margins(0.08)
 
     panels = [partial(panel, *pair) for pair in combinations(range(len(goals)), 2)]
@@ -144,10 +144,10 @@ def _results(study: Study) -> tuple[Array, Array]:
 
 
 def _title(goal: Goal, gap: str = "\n") -> str:
-    return f"{literal(goal.name, 28)}{gap}({'higher' if goal.maximize else 'lower'} is better)"
+    return f"{literal(goal.name, 28)}{gap}{'higher' if goal.maximize else 'lower'} is better"
 
 
 def _checked(study: Any) -> Study:
     if not isinstance(study, Study):
         raise InputError(f"This figure shows the trials of a study, not a {type(study).__name__}.")
-    return study
+    return study.snapshot()

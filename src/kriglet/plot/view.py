@@ -17,10 +17,12 @@ from kriglet.plot.ruler import Ruler, make_logarithmic
 from kriglet.regression.likelihoods import Bernoulli
 from kriglet.regression.posterior import Posterior
 from kriglet.regression.prediction import Prediction
+from kriglet.regression.sampling import Draws
 from kriglet.search.constraints import Constraint, Rules
 from kriglet.search.expressions import Compare, conjuncts
 from kriglet.search.region import RECORDED_WITHIN
 from kriglet.search.space import Choice
+from kriglet.study.plan import Goal
 from kriglet.study.study import Study
 from kriglet.study.trial import Trial
 from kriglet.tables.writing import short
@@ -43,7 +45,7 @@ class View:
     anchor: Array
     anchor_name: str
     study: Study | None = None
-    draws: Any = None
+    draws: Draws | None = None
 
     @classmethod
     def of(cls, source: Any, result: str | None = None, at: Settings = None) -> Self | None:
@@ -51,9 +53,9 @@ class View:
         if not isinstance(at, Mapping | None):
             raise InputError(f"at= takes a dict of inputs and their values, not {at!r}.")
         if isinstance(source, Study):
-            view = cls._of_study(source, result or source.goals[0].name, at)
+            view = cls._of_study(source.snapshot(), result or source.goals[0].name, at)
             return view and view.moved(at or {})
-        model = getattr(source, "posterior", source)
+        model = source.posterior if isinstance(source, Draws) else source
         if not isinstance(model, Posterior):
             raise InputError(
                 "This takes a study, or what kg.fit, GP.condition or kg.mcmc returns, "
@@ -68,17 +70,20 @@ class View:
     def _of_study(cls, study: Study, result: str, at: Settings) -> Self | None:
         if result not in study.result_names:
             raise unknown("result", result, study.result_names)
-        if not (leader := _leader(study, result, at)):
+        if not (trials := study.measured(result)):
             return None
         model = study.model_of(result)
-        anchor = model.encode([dict(leader.params)])[0]
-        return cls(model, anchor, BEST, study)
+        return cls(model, model.x[_leading_row(study, trials, result, at)], BEST, study)
 
     def moved(self, at: Mapping[Any, Any]) -> Self:
         anchor = self.anchor.copy()
         for name, value in at.items():
             j = self.position(name)
-            anchor[j] = self.model.schema.columns[j].encode([value])[0]
+            parameter = self.study and self.study.space.parameters[name]
+            if isinstance(parameter, Choice) and value in parameter.values:
+                anchor[j] = parameter.values.index(value)
+            else:
+                anchor[j] = self.model.schema.columns[j].encode([value])[0]
             if np.isnan(anchor[j]):
                 raise InputError(f"at= needs a value for {name!r}, not {value!r}.")
         if (anchor == self.anchor).all():
@@ -119,8 +124,7 @@ class View:
 
     @property
     def minimize(self) -> bool:
-        goals = self.study.goals if self.study else ()
-        return any(goal.name == self.result and not goal.maximize for goal in goals)
+        return bool(self.study and Goal(self.result, maximize=False) in self.study.goals)
 
     def scale(self, *axes: Axis) -> None:
         """Make these axes of the result logarithmic if it is skewed and all on them is positive."""
@@ -153,13 +157,14 @@ class View:
         return min(self.ranked(), key=lambda j: self.rulers[j].column.kind == "label")
 
     def predict(self, rows: Array) -> Prediction:
-        if self.draws is None:
-            return self.model.predict_encoded(rows)
-        return self.draws.predict(self.model.schema.decode(rows))
+        return (self.draws or self.model).predict_encoded(rows)
 
     def sample(self, rows: Array, count: int, seed: Any) -> Array:
-        source = self.model if self.draws is None else self.draws
-        return source.sample(self.model.schema.decode(rows), count, seed=seed)
+        return (self.draws or self.model).sample(self.model.schema.decode(rows), count, seed=seed)
+
+    def on_line(self, j: int) -> Array:
+        """Which rows of the data differ from the anchor in this input at most."""
+        return np.delete(self.model.x == self.anchor, j, axis=1).all(axis=1)
 
     def through(self, grids: Mapping[int, Array]) -> tuple[Array, Array]:
         """The anchor with these columns varied, and which of those rows the constraints allow.
@@ -173,19 +178,14 @@ class View:
             return rows, np.ones(len(rows), bool)
         space, columns = self.study.space, self.model.schema.columns
         values = np.column_stack(
-            [
-                (x[:, None] == column.encode(p.values)).argmax(axis=1)
-                if isinstance(p, Choice)
-                else column.decode(x)
-                for p, column, x in zip(space.parameters.values(), columns, rows.T, strict=True)
-            ]
+            [x if c.kind == "label" else c.decode(x) for c, x in zip(columns, rows.T, strict=True)]
         )
         if self._equations:
             named = [name for equation in self._equations for name in equation.names]
             movable = np.isin(space.names, named) & ~space.labels
             movable[list(grids)] = False
             values = Rules(space, self._equations).repair(values, movable)[0]
-            for j in np.flatnonzero(movable):
+            for j in np.flatnonzero(movable).tolist():
                 rows[:, j] = columns[j].encode(values[:, j])
         return rows, Rules(space, self.study.region.constraints).hold(values, RECORDED_WITHIN)
 
@@ -236,14 +236,12 @@ def _typical(model: Posterior) -> Array:
     return x[distance.argmin()]
 
 
-def _leader(study: Study, result: str, given: Settings) -> Trial | None:
-    """The best trial or, where no one is best, that which did best on this result."""
+def _leading_row(study: Study, trials: Sequence[Trial], result: str, given: Settings) -> int:
+    """Which of these trials is the best or, where no one is, did best on this result."""
+    rows = {trial.number: row for row, trial in enumerate(trials)}
     for narrowed in (given, None):
-        with suppress(KrigletError):
-            best = study.best_given(narrowed)
-            if result in best.results:
-                return best
-    signs = {goal.name: goal.sign for goal in study.goals}
-    states = ("done",) if result in signs else ("done", "failed")
-    trials = [t for t in study.pareto or study.trials if result in t.results and t.state in states]
-    return max(trials, key=lambda t: signs.get(result, 1) * t.results[result], default=None)
+        with suppress(KrigletError, KeyError):
+            return rows[study.best_given(narrowed).number]
+    sign = -1 if Goal(result, maximize=False) in study.goals else 1
+    leaders = [trial for trial in study.pareto if trial.number in rows] or trials
+    return rows[max(leaders, key=lambda trial: sign * trial.results[result]).number]
