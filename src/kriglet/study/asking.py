@@ -14,8 +14,8 @@ from kriglet.study.plan import Plan
 from kriglet.study.standing import since_gain, within
 from kriglet.study.trial import Trial
 
-# So wide a bound that the mean hardly counts: it picks where the model knows least.
-EXPLORING = ConfidenceBound(kappa=100)
+# So wide a bound that the mean does not count: it picks where the model knows least.
+EXPLORING = ConfidenceBound(kappa=1e9)
 
 
 @dataclass(frozen=True)
