@@ -178,13 +178,20 @@ def test_a_closed_executor_is_not_held_against_the_trials():
 
 
 def test_a_worker_that_crashes_fails_its_own_trial_only():
+    class Diverged(Exception):
+        def __init__(self, step, loss):
+            super().__init__(f"at step {step}")
+
     def objective(x, trial):
         if trial == 1:
             os.kill(os.getpid(), signal.SIGTERM)
+        if trial == 4:
+            raise Diverged(7, math.inf)
         return {"value": x, "pid": os.getpid()}
 
     study = kg.minimize(objective, LINE, budget=8, workers=2, seed=0)
-    assert [trial.number for trial in study.trials if trial.state != "done"] == [1]
+    assert [trial.number for trial in study.trials if trial.state != "done"] == [1, 4]
+    assert "Diverged: at step 7" in study.trials[4].reason
     workers = {trial.results["pid"] for trial in study.gains}
     assert os.getpid() not in workers
     assert not any(map(psutil.pid_exists, workers))

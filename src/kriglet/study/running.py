@@ -57,10 +57,11 @@ class Run:
                 self._reopen_suspected_bug()
                 self._start(submit, runner, numbers)
                 while self.busy:
-                    show()
                     wait(self.busy, REFRESH_SECONDS, FIRST_COMPLETED)
+                    freed = self._collect()
+                    show()
                     # Workers that come free together share one fit.
-                    if self._collect():
+                    if freed:
                         self._start(submit, runner, numbers)
             except KeyboardInterrupt:
                 self.stopped = INTERRUPTED

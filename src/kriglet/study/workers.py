@@ -3,6 +3,7 @@
 Worker processes import this file, so it keeps clear of NumPy and SciPy.
 """
 
+import copy
 import inspect
 import os
 import signal
@@ -106,6 +107,18 @@ def _run_here(job: Job) -> Future[Any]:
     return future
 
 
+def _run_there(job: Job) -> Any:
+    try:
+        return job()
+    except Exception as error:
+        try:
+            copy.copy(error)
+        except Exception:
+            # One that cannot be rebuilt from its arguments would arrive as a broken pool.
+            raise RuntimeError(f"{type(error).__name__}: {error}") from error
+        raise
+
+
 def _submit_to(executor: Executor, job: Job) -> Future[Any]:
     try:
         # Without a token, Dask would give replicates one shared result.
@@ -129,13 +142,13 @@ class _Processes:
 
         if worker in self._pools:
             try:
-                return self._pools[worker].submit(job)
+                return self._pools[worker].submit(_run_there, job)
             except BrokenExecutor:
                 self._pools[worker].shutdown(kill_workers=True)
         self._pools[worker] = loky.ProcessPoolExecutor(
             1, initializer=_serve, initargs=(os.getpid(),), env=self._env
         )
-        return self._pools[worker].submit(job)
+        return self._pools[worker].submit(_run_there, job)
 
     def close(self) -> None:
         for pool in self._pools.values():
