@@ -102,7 +102,7 @@ def scale_mixture(df: float, gap: Array, noise: Array) -> tuple[Array, Array]:
     They reach far enough for a t with the squared scale `noise` to explain each `gap` alone.
     """
     rate = df / 2
-    below, above = _flanks(rate)
+    below, above = map(float, _flanks(rate))
     farthest = below + math.log1p(float((gap**2 / noise).max()) / df)
     step = STEP / math.sqrt(rate + 1)
     logs = np.arange(above + step, -min(farthest, 600), -step)  # of the factor's reciprocal

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, warn
 from ...solvers.linalg import require_memory
 from ..data import Data
 from ..gp import GP
@@ -17,7 +17,7 @@ from ..observation import GAUSSIAN, Likelihood
 from ..trend import Trend
 from . import extra
 from .chains import Settings, Team
-from .diagnostics import warn_of_trouble
+from .diagnostics import trouble
 from .draws import Draws, complete_rows
 from .latent import LatentRoute
 from .marginal import MarginalRoute
@@ -98,7 +98,8 @@ def mcmc(
     with Team(min(cores, chains)) as team:
         states, stats = team.run(route, settings, seeds, progress)
     result = Draws(route, states, stats, places, later)
-    warn_of_trouble(result.sampled, result.divergences, settings)
+    if message := trouble(result.sampled, result.divergences, settings):
+        warn(message)
     return result
 
 

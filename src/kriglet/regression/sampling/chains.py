@@ -111,15 +111,17 @@ class Team:
     when a user's kernel cannot be sent there, is run here with the same result.
     """
 
+    run_here = staticmethod(run_chain)
+
     def __init__(self, size: int) -> None:
         self._executor: Any = None
-        self._ready: list[Future[None]] = []
+        self.ready: list[Future[None]] = []
         if size > 1:
             from loky import get_reusable_executor
 
             with suppress(OSError, AssertionError, NotImplementedError):  # no processes allowed
                 self._executor = get_reusable_executor(size - 1, timeout=IDLE_SECONDS)
-                self._ready = [self._executor.submit(_get_ready) for _ in range(size - 1)]
+                self.ready = [self._executor.submit(_get_ready) for _ in range(size - 1)]
 
     def __enter__(self) -> Self:
         return self
@@ -141,10 +143,10 @@ class Team:
                 number = away.pop(future)
                 if future.exception():
                     waiting.append(number)
-                    self._ready.clear()
+                    self.ready.clear()
                 else:
                     chains[number] = future.result()
-            free = sum(f.done() and not f.exception() for f in self._ready) - len(away)
+            free = sum(f.done() and not f.exception() for f in self.ready) - len(away)
             for _ in range(min(free, len(waiting))):
                 number = waiting.popleft()
                 away[self._executor.submit(run_chain, route, settings, seeds[number])] = number
@@ -163,7 +165,7 @@ class Team:
                 if waiting:
                     number = waiting.popleft()
                     delegate()
-                    chains[number] = run_chain(route, settings, seeds[number], watch)
+                    chains[number] = self.run_here(route, settings, seeds[number], watch)
                 else:
                     wait(away, POLL_SECONDS, FIRST_COMPLETED)
                     watch(0.0)

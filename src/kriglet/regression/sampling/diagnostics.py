@@ -10,7 +10,6 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...arrays import Array
-from ...errors import warn
 from . import extra
 from .chains import Settings
 
@@ -59,8 +58,8 @@ def summary(variables: Mapping[str, Array]) -> "pd.DataFrame":
     return pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS).rename_axis("variable")
 
 
-def warn_of_trouble(variables: Mapping[str, Array], divergences: int, settings: Settings) -> None:
-    """One warning for all that is amiss, with what to change."""
+def trouble(variables: Mapping[str, Array], divergences: int, settings: Settings) -> str:
+    """All that is amiss, if anything is, and what to change."""
     names, each = zip(*_scalars(variables), strict=True)
     table = np.array([_mixing(values) for values in each])
     rhat, ess = np.nan_to_num(table[:, 0]), np.nan_to_num(table[:, 1:].min(axis=1), nan=np.inf)
@@ -76,9 +75,10 @@ def warn_of_trouble(variables: Mapping[str, Array], divergences: int, settings: 
         faults.append(f"{worst} has {ess.min():.0f} effective draws, fewer than {needed}")
     if len(faults) > bool(divergences):
         cures.append(f"draws={4 * settings.draws}")
-    if faults:
-        warn(
-            f"The draws may not represent the posterior: {'; '.join(faults)}. "
-            f"Try {' and '.join(cures)}. If that is not enough, give the settings that the data "
-            "say little about a firmer prior, or a number."
-        )
+    if not faults:
+        return ""
+    return (
+        f"The draws may not represent the posterior: {'; '.join(faults)}. "
+        f"Try {' and '.join(cures)}. If that is not enough, give the settings that the data "
+        "say little about a firmer prior, or a number."
+    )

@@ -15,7 +15,7 @@ from ...progress import progress_bar
 from ...solvers.linalg import blas_threads_for, require_memory
 from ..data import Data, known_noise
 from ..gp import GP, checked_count
-from ..posterior import encoded
+from ..posterior import Posterior, encoded
 from ..prediction import Prediction
 from . import diagnostics, extra
 from .mixture import Mixture
@@ -190,6 +190,12 @@ class Draws:
         return arviz.from_datatree(tree) if arviz.__version__.startswith("0.") else tree
 
     # Predictions.
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """An ordinary model at the median hyperparameters, for `loo`, `components` or `save`."""
+        theta = self.route.thetas(np.median(self._flat, axis=0))
+        return Posterior.of(self.route.model.written(theta), self.data, self.route.solver)
 
     def encode(self, x: Any) -> Array:
         """New rows as numbers. A label that the data lack gets a code of its own."""
