@@ -16,7 +16,7 @@ from kriglet.cli.params import assignment, assignments, form_of, parse_given, pa
 from kriglet.cli.plan import plan_path, with_plan
 from kriglet.cli.settable import with_steps
 from kriglet.errors import InputError, listing, warn
-from kriglet.search.parsing import parse
+from kriglet.search.limits import parse_limits
 from kriglet.search.space import Choice, Parameter, Space
 from kriglet.study.study import Study
 from kriglet.tables.results import marked, read_noise, read_result
@@ -65,7 +65,8 @@ def open_study(source: Path, flags: Campaign) -> Study:
             raise InputError(
                 f"{flag} is for sheets. {source} is a study, which holds its own plan."
             )
-    return Study.open(source)
+    # Workers may be writing to it, and an answer must be about one moment.
+    return Study.open(source).snapshot()
 
 
 def given_values(flags: Campaign, study: Study) -> dict[str, Any]:
@@ -93,7 +94,7 @@ def open_sheet(path: Path, flags: Campaign, shared: list[str] | None = None) -> 
 def result_names(flags: Campaign) -> list[str]:
     """The goals, and what the limits name other than inputs."""
     inputs = {*assignments("--param", flags.param), *(flags.input or ())}
-    limited = [name for text in flags.limit or () for name in parse(text, Space({}), "limit")[1]]
+    limited = [name for limit in parse_limits(flags.limit, Space({})) for name in limit.names]
     names = [*(flags.maximize or ()), *(flags.minimize or ())]
     return list(dict.fromkeys(names + [name for name in limited if name not in inputs]))
 
@@ -121,7 +122,7 @@ def assemble(
     states = _states(table, results, list(goals))
     study = _study(flags, inputs, declared)
     noise = flags.noise and read_noise(table, table.find(flags.noise))
-    _add_runs(study, inputs.values, results, noise or None, states, flags.ignore_pending)
+    _add_runs(study, inputs.values, results, noise or None, states)
 
     roles = {name: ("ignored", reason) for name, reason in inputs.ignored.items()}
     for name, values in inputs.values.items():
@@ -178,7 +179,6 @@ def _add_runs(
     results: Mapping[str, Values],
     noise: Values | None,
     states: Array,
-    ignore_pending: bool,
 ) -> None:
     goal = study.goals[0].name
     for row, state in enumerate(states):
@@ -187,7 +187,7 @@ def _add_runs(
             {name: values.array[row] for name, values in inputs.items()},
             measured or None,
             noise={goal: noise.array[row]} if noise and goal in measured else None,
-            state="retracted" if state == "pending" and ignore_pending else state,
+            state=state,
         )
 
 
@@ -215,9 +215,7 @@ def _remarks(
             )
     pending = np.flatnonzero(states == "pending")
     stale = pending[pending < np.flatnonzero(states != "pending").max(initial=-1)]
-    if flags.ignore_pending and len(pending):
-        lines.append("The pending rows are taken as never run (--ignore-pending).")
-    elif len(stale) >= STALE_ROWS:
+    if len(stale) >= STALE_ROWS:
         lines.append(
             f"{len(stale)} older rows have no result ({row_list(table.rows[stale])}), and "
             "suggestions keep away from them. If they will never be run, write 'skipped' as their "

@@ -1,5 +1,6 @@
 """A campaign's inputs: which columns they are, their values, and the space to search."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from kriglet.arrays import Array
 from kriglet.cli import sheets
 from kriglet.cli.options import Campaign, Columns, Sheet
-from kriglet.cli.params import assignment, form_of
+from kriglet.cli.params import NUMBER, assignment, assignments, form_of
 from kriglet.cli.settable import shown
 from kriglet.errors import InputError, unknown
 from kriglet.search.space import Choice, Parameter
 from kriglet.tables.cells import fold
 from kriglet.tables.measured import refuse_measured
 from kriglet.tables.results import read_result
+from kriglet.tables.roles import CONSTANT
 from kriglet.tables.table import Kind, Table, Values
 from kriglet.tables.values import read_column
 from kriglet.tables.writing import short
@@ -57,20 +60,14 @@ def read_inputs(
 ) -> Inputs:
     """`declared` and `pinned` columns are inputs for certain."""
     taken = [*results, *([table.find(flags.noise)] if flags.noise else ())]
-    sure = [*declared, *pinned]
+    labels = [table.find(name) for name in flags.label or ()]
     listed = read_candidates(flags, list(table.columns)) if flags.candidates else None
-    chosen: Columns = flags
+    chosen = flags
     if listed and not flags.input:
         offered = candidate_inputs(listed, flags, taken)
         chosen = replace(flags, input=[name for name in offered if table.matching(name)])
-    names, ignored = sheets.choose_inputs(table, chosen, taken, sure, campaign=True)
+    names, ignored = sheets.choose_inputs(table, chosen, taken, [*declared, *pinned], campaign=True)
     _check_count(table, names, ignored)
-
-    finished = np.any([table.columns[name].filled for name in results], axis=0)
-    complete = np.all([table.columns[name].filled for name in names], axis=0)
-    started = np.any([table.columns[name].filled for name in names], axis=0)
-    table = table.without(~finished & ~started, "no settings and no result")
-    labels = [table.find(name) for name in flags.label or ()]
     candidates = _candidates(listed, names, declared, labels) if listed else None
     offered_values = candidates.values if candidates else {}
 
@@ -80,12 +77,19 @@ def read_inputs(
             for name in names
         }
 
+    table = table.without(_filled(table, [*names, *results]) == 0, "no settings and no result")
     if not flags.input:
+        # Pending rows are evidence: a measurement is as empty in them as the result is.
         outcomes = {name: read_result(table, name, campaign=True) for name in results}
-        refuse_measured(table, read(table), outcomes, [*sure, *labels])
-    table = table.without(
-        ~(finished | complete)[finished | started], "some settings, and no result"
-    )
+        refuse_measured(table, read(table), outcomes, [*declared, *pinned, *labels])
+    pending = _filled(table, results) == 0
+    if flags.ignore_pending:
+        table = table.without(pending, "--ignore-pending")
+    else:
+        table = table.without(
+            pending & (_filled(table, names) < len(names)), "some settings, and no result"
+        )
+
     values = read(table)
     for name in names:
         _refuse_gaps(table, name, values[name])
@@ -105,16 +109,27 @@ def read_candidates(flags: Campaign, wanted: Sequence[str]) -> Table:
     """Rows, sheets and separators belong to one file, so those flags do not carry over."""
     assert flags.candidates
     reading = Sheet(decimal=flags.decimal, missing=flags.missing)
-    return sheets.read(flags.candidates, reading, wanted)
+    listed = sheets.read(flags.candidates, reading, wanted)
+    if not len(listed):
+        raise InputError(f"{listed.path} has no candidates. Give each a row under the header.")
+    # What is given holds for every candidate, unless the list has a column for it.
+    for name, text in assignments("--given", flags.given).items():
+        if not listed.matching(name):
+            listed = listed.with_constant(name, float(text) if re.fullmatch(NUMBER, text) else text)
+    return listed
 
 
 def candidate_inputs(listed: Table, flags: Campaign, results: Sequence[str]) -> list[str]:
-    """The columns that tell candidates apart. A column of names does so only if no other does."""
+    """The columns that describe candidates. A column of names does so only if it is alone."""
     taken = [name for name in map(listed.matching, [*results, *(flags.ignore or ())]) if name]
     labels = [name for name in map(listed.matching, flags.label or ()) if name]
-    if not len(listed):
-        raise InputError(f"{listed.path} has no candidates. Give each a row under the header.")
-    return sheets.choose_inputs(listed, Columns(label=labels), taken, campaign=True)[0]
+    names, ignored = sheets.choose_inputs(listed, Columns(label=labels), taken, campaign=True)
+    return names + [name for name, reason in ignored.items() if reason == CONSTANT]
+
+
+def _filled(table: Table, names: Sequence[str]) -> Array:
+    """How many of these columns each row has filled in."""
+    return np.sum([table.columns[name].filled for name in names], axis=0)
 
 
 def _check_count(table: Table, names: list[str], ignored: Mapping[str, str]) -> None:

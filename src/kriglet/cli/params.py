@@ -17,7 +17,7 @@ FORMS = (
 QUOTE = '"'
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 RANGE = re.compile(
-    rf"(?P<low>{NUMBER})\s*\.\.\s*(?P<high>{NUMBER})"
+    rf"(?P<low>{NUMBER})\s*\.\.(?!\.)\s*(?P<high>{NUMBER})"
     rf"(?:\s+(?:(?P<log>log)|(?P<integer>integer)|step\s+(?P<step>{NUMBER})))*"
 )
 # Dots between digits, or a lone "20-120", are a range mistyped and not a label.

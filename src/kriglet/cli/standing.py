@@ -71,7 +71,8 @@ def facts(study: Study, given: Mapping[str, Any], table: Table | None) -> dict[s
 
 
 def paragraphs(found: Mapping[str, Any]) -> Iterator[str]:
-    counts = [f"{n:,} {state}" for state, n in found["counts"].items() if n or state == "done"]
+    others = [state for state, count in found["counts"].items() if count and state != "done"]
+    counts = [f"{found['counts'][state]:,} {state}" for state in ("done", *others)]
     aims = " and ".join(f"{aim} {goal}" for goal, aim in found["goals"].items())
     yield f"To {aims}: {', '.join(counts)}."
     if waiting := [run for run in found["pending"] if "seconds" in run]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from kriglet.arrays import Array
 from kriglet.errors import InputError, unknown
-from kriglet.tables.cells import Cells, Column, fold, letters
+from kriglet.tables.cells import Cell, Cells, Column, fold, letters
 from kriglet.tables.dialect import Dialect
 from kriglet.tables.writing import cell_text
 
@@ -103,6 +103,15 @@ class Table:
             self,
             columns={spellings.get(name, name): item for name, item in self.columns.items()},
             positions={spellings.get(name, name): item for name, item in self.positions.items()},
+        )
+
+    def with_constant(self, name: str, cell: Cell) -> "Table":
+        column = Column(lambda: Cells(np.zeros(len(self), dtype=int), [cell]))
+        return replace(
+            self,
+            header=(*self.header, name),
+            columns={**self.columns, name: column},
+            positions={**self.positions, name: len(self.header)},
         )
 
     def without(self, unwanted: Array, why: str) -> "Table":

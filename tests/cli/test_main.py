@@ -1,0 +1,73 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from kriglet.cli import COMMANDS
+from kriglet.cli.output import print_json, say
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys; from kriglet.cli import main; main(['--help']); print(sorted(sys.modules))"
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "suggest" in printed
+    assert not re.search(r"'(scipy|pandas|numpy)'", printed)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_flag_is_in_the_manual(command, name):
+    docs = Path(__file__).parents[2] / "docs"
+    manual = "".join((docs / page).read_text("utf-8") for page in ("commands.md", "unattended.md"))
+    flags = set(
+        re.findall(r"^  (?:-\w, )?(--[a-z-]+)", command(f"{name} --help").out, re.MULTILINE)
+    )
+    assert flags
+    assert {flag for flag in flags if not re.search(rf"{flag}\b", manual)} == set()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("suggest nowhere.csv --maximize y", "nowhere.csv: No such file"),
+        ("suggest runs.csv", "--maximize COLUMN"),
+        ("suggest runs.csv --maximize yeild", "Did you mean 'yield'"),
+        ("suggest runs.csv --maximize yield --minimize yield", "yield"),
+        ("suggest runs.csv --maximize yield --input yield", "two roles"),
+        ("suggest runs.csv --maximize yield --ignore time --param time=1..9", "two roles"),
+        ("suggest runs.csv --maximize yield -n 0", "-n"),
+        ("suggest runs.csv --maximize yield --skip-rows 5-3", "--skip-rows takes"),
+        ("suggest runs.csv --maximize yield --encoding klingon", "no encoding"),
+        ("suggest runs.csv --maximize yield --decimal dot", "--decimal takes"),
+        ("suggest runs.csv --maximize yield --given solvent=water", "no solvent label 'water'"),
+        ("suggest runs.csv --maximize yield --constraint 'time > 99'", "time > 99"),
+        ("suggest runs.csv --maximize yield -o next.doc", "end its name"),
+        ("suggest runs.csv --maximize yield -o ./runs.csv", "would replace the input"),
+        ("suggest runs.csv --maximize yield -o gone/next.csv", "no folder"),
+        ("status runs.csv --maximize yield -o runs.csv", "would replace the input"),
+        ("fit runs.csv", "--target"),
+        ("fit runs.csv --target solvent", "cell E2"),
+        ("fit runs.csv --target yield --likelihood gamma", "no likelihood 'gamma'"),
+        ("fit runs.csv --target yield -o runs.csv", "would replace the input"),
+        ("predict runs.csv runs.csv", "runs.csv"),
+        ("init runs.csv --maximize y --param a=0..1", "never replaces"),
+        ("init new.csv --maximize y", "--param"),
+    ],
+)
+def test_a_mistake_is_named_and_changes_nothing(command, runs, line, message):
+    before = runs.read_bytes()
+    outcome = command(line, status=2)
+    assert message in outcome.err.split("Error:")[1]
+    assert outcome.out == ""
+    assert [path.read_bytes() for path in runs.parent.iterdir()] == [before]
+
+
+def test_a_cell_cannot_command_the_terminal(capsys):
+    say("\x1b[2Jname")
+    assert capsys.readouterr().err == "\\x1b[2Jname\n"
+
+
+def test_json_is_strict(capsys):
+    print_json({"a": [float("nan"), float("inf"), 1.5]})
+    assert "".join(capsys.readouterr().out.split()) == '{"a":[null,null,1.5]}'

@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import pytest
+
+from kriglet.cli.options import Campaign
+from kriglet.cli.plan import save_plan, with_plan
+from kriglet.errors import InputError, KrigletWarning
+
+SAVED = Campaign(
+    maximize=["yield"],
+    param=['say "°"\\=a,b', "`x=y`=0..1"],
+    constraint=["`x=y` < 1"],
+    ignore=["cost"],
+    blank=["clay=0"],
+    seed=3,
+)
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    save_plan(tmp_path / "runs.csv", SAVED)
+    return tmp_path / "runs.csv"
+
+
+def test_flags_come_back(sheet):
+    found = with_plan(sheet, Campaign())
+    assert vars(found) == vars(SAVED) | {"input": ['say "°"\\', "x=y"]}
+
+
+def test_a_flag_overrides_only_its_own_part(sheet):
+    found = with_plan(
+        sheet, Campaign(minimize=["loss"], param=["`x=y`=0..2"], ignore=["z"], seed=0)
+    )
+    assert (found.maximize, found.minimize, found.seed) == (None, ["loss"], 0)
+    assert found.param == [SAVED.param[0], "`x=y`=0..2"]
+    assert (found.constraint, found.ignore) == (SAVED.constraint, ["cost", "z"])
+    assert with_plan(sheet, Campaign(ignore=["x=y"])).param == SAVED.param[:1]
+
+
+def test_a_constraint_is_not_lost_in_silence(sheet):
+    with pytest.warns(KrigletWarning, match="No longer in force: '`x=y` < 1'"):
+        with_plan(sheet, Campaign(constraint=["a > 0"]))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("maximise = 'y'", "Did you mean 'maximize'"),
+        ("maximize = [1]", "must be a list"),
+        ("seed = true", "whole number"),
+        ("[param]\na = [0, 1]", "table of texts"),
+        ("maximize = ", "not TOML"),
+    ],
+)
+def test_a_slip_in_the_file_is_named(sheet, text, message):
+    Path(sheet).with_suffix(".toml").write_text(text)
+    with pytest.raises(InputError, match=f"runs.toml.*{message}"):
+        with_plan(sheet, Campaign())
