@@ -50,6 +50,7 @@ def test_every_flag_is_in_the_manual(command, name):
         ("fit runs.csv --target solvent", "cell E2"),
         ("fit runs.csv --target yield --likelihood gamma", "no likelihood 'gamma'"),
         ("fit runs.csv --target yield -o runs.csv", "would replace the input"),
+        ("fit runs.csv --target yield -o fit.csv", "fit.kriglet"),
         ("predict runs.csv runs.csv", "runs.csv"),
         ("init runs.csv --maximize y --param a=0..1", "never replaces"),
         ("init new.csv --maximize y", "--param"),

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -74,7 +75,20 @@ def test_a_terminal_shows_predictions(command, runs, monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
     outcome = command(ASK)
     assert "yield expected (95%)" in outcome.out
-    assert "Nothing was written" in outcome.err
+    assert "To keep these runs" in outcome.err
+
+    monkeypatch.setenv("COLUMNS", "32")
+    narrow = command(ASK).out
+    assert max(map(len, re.sub(r"\x1b\[[0-9;]*m", "", narrow).splitlines())) <= 32
+    assert all(title in narrow for title in ("temperature", "solvent", "yield expected (95%)"))
+
+
+def test_results_typed_into_the_last_output_are_not_overwritten(command, runs):
+    command(f"{ASK} -o next.csv")
+    command(f"{ASK} -o next.csv")
+    pd.read_csv("next.csv").assign(**{"yield": 71.5}).to_csv("next.csv", index=False)
+    assert "would be lost" in command(f"{ASK} -o next.csv", status=2).err
+    assert "71.5" in Path("next.csv").read_text()
 
 
 def test_appended_rows_are_spelt_as_the_others(command):

@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,10 @@ from kriglet.search.space import Params
 from kriglet.tables.echo import echoed
 from kriglet.tables.numbers import spelt
 from kriglet.tables.roles import CONSTANT, RUN_NUMBER, whole_numbers
-from kriglet.tables.writing import estimate
+from kriglet.tables.writing import cell_text, estimate
+
+# For each result, its mean and the low and high ends of its interval.
+Expected: TypeAlias = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -58,21 +61,25 @@ class Batch:
             entries = zip(self.settings, self._predictions(), self.chances, strict=True)
             print_json([{"params": p, "predictions": e, "chance": c} for p, e, c in entries])
         elif sys.stdout.isatty():
-            shown = [
-                params
-                | {f"{name} expected (95%)": estimate(*e.values()) for name, e in expected.items()}
-                | ({} if chance is None else {"meets limits": f"{chance:.0%}"})
-                for params, expected, chance in zip(
-                    self.settings, self._predictions(), self.chances, strict=True
-                )
-            ]
+            shown = list(map(self._for_reading, self.settings, self._predictions(), self.chances))
             print_table(list(shown[0]), [list(row.values()) for row in shown])
         else:
             print_table(self.sheet.table.header, self.rows())
             if chances := [f"{chance:.0%}" for chance in self.chances if chance is not None]:
                 say(f"Each row's chance of meeting the limits: {', '.join(chances)}.")
 
-    def _predictions(self) -> list[dict[str, dict[str, float]]]:
+    def _for_reading(
+        self, params: Params, expected: Expected, chance: float | None
+    ) -> dict[str, str]:
+        values = self.sheet.inputs.values
+        cells = {
+            name: cell_text(spelt(params[name], values[name].spelling, ".")) for name in values
+        }
+        for name, prediction in expected.items():
+            cells[f"{name} expected (95%)"] = estimate(*prediction.values())
+        return cells if chance is None else cells | {"meets limits": f"{chance:.0%}"}
+
+    def _predictions(self) -> list[Expected]:
         columns = {
             name: np.array([prediction.mean, *prediction.interval(0.95)]).T
             for name, prediction in self.sheet.study.predict(self.settings).items()

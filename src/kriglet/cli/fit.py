@@ -8,6 +8,8 @@ import typer
 import kriglet as kg
 from kriglet.cli import options
 from kriglet.cli.output import check_output, print_json, printable, say
+from kriglet.errors import InputError
+from kriglet.tables.writing import WRITABLE
 
 
 def fit(
@@ -38,6 +40,8 @@ def fit(
     from kriglet.cli.training import facts, train
 
     check_output(output, data)
+    if output and output.suffix.lower() in (*WRITABLE, ".toml", ".db"):
+        raise InputError(f"-o saves the model, which is not a table. Try {output.stem}.kriglet.")
     check_output(plot, data, output)
     if plot:
         kg.plot.check_image(plot)

@@ -1,5 +1,6 @@
 """`kriglet init`: a new sheet with its first runs, and the plan beside it."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -64,4 +65,6 @@ def init(
         rows = batch.rows(dialect.decimal)
     write_table(runs, sheet.table.header, rows, dialect)
     say(f"\nWrote {runs}, and its plan in {save_plan(runs, sheet.plan())}.")
-    say(f"Make these runs and fill in the results. Then: kriglet suggest {runs} -n {n or 8}")
+    say(
+        f"Fill in the results. For the next runs: kriglet suggest {shlex.quote(str(runs))} -n {n or 8}"
+    )

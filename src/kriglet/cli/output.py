@@ -15,6 +15,7 @@ from kriglet.tables.writing import Rows, cell_text, csv_text, short
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 # Past this a terminal table is unreadable, and slow to lay out.
 MOST_SHOWN_ROWS = 200
+GAP = 2
 
 
 def printable(text: str) -> str:
@@ -37,22 +38,46 @@ def print_table(header: Sequence[str], rows: Rows) -> None:
         sys.stdout.write(csv_text([header, *rows]))
         return
 
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     rows = list(rows)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name in header:
-        table.add_column(Text(printable(name)), justify="right", overflow="fold")
-    for row in rows[:MOST_SHOWN_ROWS]:
-        table.add_row(*(Text(printable(short(cell))) for cell in row))
-    Console().print(table)
+    lines = [header, *rows[:MOST_SHOWN_ROWS]]
+    _print_columns(
+        [[printable(short(cell)) for cell in cells] for cells in zip(*lines, strict=True)]
+    )
     if len(rows) > MOST_SHOWN_ROWS:
         say(
             f"{len(rows) - MOST_SHOWN_ROWS:,} more rows are not shown. Write them all with -o FILE."
         )
+
+
+def _print_columns(columns: list[list[str]]) -> None:
+    """Columns that do not fit go on below, with numbered rows, so that no value is cut."""
+    from rich import box
+    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    console = Console()
+    numbers = ["", *map(str, range(1, len(columns[0])))]
+    blocks: list[list[list[str]]] = []
+    room = 0
+    for column in columns:
+        width = max(map(cell_len, column)) + GAP
+        if width > room:
+            blocks.append([])
+            room = console.width - len(numbers[-1])
+        blocks[-1].append(column)
+        room -= width
+    for block in blocks:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        titles, *rows = zip(*([numbers, *block] if len(blocks) > 1 else block), strict=True)
+        for title in titles:
+            table.add_column(Text(title), justify="right", overflow="fold")
+        for row in rows:
+            table.add_row(*map(Text, row))
+        console.print(table)
+        if block is not blocks[-1]:
+            console.print()
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:

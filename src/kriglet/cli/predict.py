@@ -46,14 +46,14 @@ def predict(
     dialect = PLAIN
     columns: dict[str, Any]
     if data:
-        table = sheets.read(data, reading, model.schema.names)
+        table = sheets.read(data, reading, [str(name) for name in model.schema.names])
         prediction = _predict(model, table, reading.noise)
         columns = {name: echoed(table, name).tolist() for name in table.columns}
         dialect = table.dialect or PLAIN
     else:
         future = model.ahead(ahead or 1)
         prediction = model.predict(future)
-        columns = {name: _listed(np.asarray(values)) for name, values in future.items()}
+        columns = {str(name): _listed(np.asarray(values)) for name, values in future.items()}
 
     added = prediction.to_frame()
     prefix = ""

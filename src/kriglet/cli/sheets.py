@@ -82,7 +82,7 @@ def describe(values: Values) -> str:
             cell_text(np.datetime64(d, "s").item()) for d in (present.min(), present.max())
         )
     else:
-        text = f"{short(present.min())} to {short(present.max())}"
+        text = " to ".join(dict.fromkeys([short(present.min()), short(present.max())]))
     empty = [f"{np.count_nonzero(gaps):,} empty"] * bool(gaps.any())
     return "; ".join([text, *empty, *values.remarks[:MOST_NAMED]])
 

@@ -1,6 +1,7 @@
 """`kriglet suggest`: the next runs for a sheet."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 import kriglet as kg
 from kriglet.cli import options
 from kriglet.cli.output import check_output, say
-from kriglet.errors import InputError
+from kriglet.errors import InputError, KrigletError
 from kriglet.tables.dialect import PLAIN
 from kriglet.tables.writing import append_rows, check_writable, write_table
 
@@ -52,24 +53,40 @@ def suggest(
             "Use -o next.xlsx, and paste its rows in."
         )
 
+    if output and output.is_file():
+        _refuse_losing_results(output, sheet.study.result_names)
+
     advice = sheet.study.advice(given=sheet.given)
-    batch = Batch.ask(sheet, n, same)
     if plot:
         kg.plot.save_overview(sheet.study, plot, sheet.given)
-    batch.show(json)
-    say(f"\n{advice}" if sys.stdout.isatty() else advice)
-    if save:
-        say(f"Saved the plan in {save_plan(runs, sheet.plan())}.")
-    if append and dialect:
-        append_rows(runs, table.content, batch.rows(dialect.decimal), dialect)
-        say(f"Added to the end of {runs}. Fill in the results, then ask again.")
+    batch = Batch.ask(sheet, n, same)
+    style = dialect or PLAIN
+    done = []
+    if append:
+        append_rows(runs, table.content, batch.rows(style.decimal), style)
+        done.append(f"Added to the end of {runs}. Fill in the results, then ask again.")
     elif output:
-        style = dialect or PLAIN
         write_table(output, table.header, batch.rows(style.decimal), style)
-        say(f"Wrote {output}. Paste its rows into {runs}, fill in the results, then ask again.")
+        done.append(f"Wrote {output}. Paste its rows into {runs}, and fill in the results there.")
     elif sys.stdout.isatty() and not json:
-        say(
-            "Nothing was written. "
-            + ("Add --append or -o FILE" if dialect else "Add -o FILE")
-            + " to keep these runs."
-        )
+        done.append(f"To keep these runs, add {'--append or ' if dialect else ''}-o FILE.")
+    if save:
+        done.append(f"Saved the plan in {save_plan(runs, sheet.plan())}.")
+    batch.show(json)
+    say("\n".join([*[""] * sys.stdout.isatty(), advice, *done]))
+
+
+def _refuse_losing_results(output: Path, results: Sequence[str]) -> None:
+    """People do type their results into last round's file, and then repeat the command."""
+    from kriglet.tables.reading import read_table
+
+    try:
+        earlier = read_table(output, wanted=results)
+    except KrigletError:
+        return
+    for name in filter(None, map(earlier.matching, results)):
+        if earlier.columns[name].filled.any():
+            raise InputError(
+                f"{output} holds results for {name!r}, which would be lost. "
+                "Choose another name, or delete that file once they are in the sheet."
+            )

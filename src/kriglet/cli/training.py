@@ -74,7 +74,7 @@ def train(
         inputs=names,
         labels=[name for name in names if inputs[name].kind == "label"],
         noise=noise or None,
-        likelihood=(kind := LIKELIHOODS[family]) and getattr(kg, kind)(),
+        likelihood=getattr(kg, kind)() if (kind := LIKELIHOODS[family]) else None,
         solver=solver,
     )
     if len(model.outliers):

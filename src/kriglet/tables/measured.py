@@ -27,6 +27,8 @@ FEW_VALUES = 12
 MOST_ROWS, FEWEST_ROWS = 5_000, 15
 # A neighbour that ranks the rows almost as the result does is likely to be a measurement of it.
 CLOSE_RANKS = 0.9
+# Beside one such neighbour, less is enough.
+NEAR_RANKS = 0.75
 
 
 def refuse_measured(
@@ -86,7 +88,7 @@ def _evidence(
         outcome = pd.Series(results[first].array[sample])
         for name in block:
             ranks = pd.DataFrame({"result": outcome, "input": numbers[name]}).dropna().rank()
-            if not abs(ranks.corr().iloc[0, 1]) > CLOSE_RANKS:
+            if not abs(ranks.corr().iloc[0, 1]) > (CLOSE_RANKS if name == block[0] else NEAR_RANKS):
                 break
             yield name, f"stands beside {first!r} and rises and falls with it"
 
@@ -118,4 +120,4 @@ def _replicated(columns: list[Array]) -> bool:
         return False
     frame = pd.DataFrame(dict(enumerate(columns)))
     combinations = math.prod(frame.nunique(dropna=False).tolist())
-    return combinations >= 10 * len(frame) and frame.duplicated().mean() >= 0.25
+    return bool(combinations >= 10 * len(frame) and frame.duplicated().mean() >= 0.25)
