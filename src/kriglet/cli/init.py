@@ -65,6 +65,4 @@ def init(
         rows = batch.rows(dialect.decimal)
     write_table(runs, sheet.table.header, rows, dialect)
     say(f"\nWrote {runs}, and its plan in {save_plan(runs, sheet.plan())}.")
-    say(
-        f"Fill in the results. For the next runs: kriglet suggest {shlex.quote(str(runs))} -n {n or 8}"
-    )
+    say(f"Fill in the results, then ask for more: kriglet suggest {shlex.quote(str(runs))}")
