@@ -1,6 +1,7 @@
 """Every solver against the textbook GP."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,10 +10,40 @@ from numpy.testing import assert_allclose
 import kriglet as kg
 from kriglet.kernels.settings import Scales
 from kriglet.solvers.dense import Dense
+from kriglet.solvers.merged import Merged, replicates
+from kriglet.solvers.state_space import StateSpace
+from kriglet.solvers.vecchia import Effort, Vecchia
 
+
+def merged(kernel, x, noise):
+    distinct, groups = replicates(x)
+    return Merged(x, noise, groups, lambda means: Dense(kernel, x[distinct], means))
+
+
+def all_neighbours(rank):
+    return partial(Vecchia, effort=Effort(neighbours=40, rank=rank, new_neighbours=40))
+
+
+CYCLES = kg.Periodic(period=1.3, centred=True) * kg.Matern32() + kg.Periodic() * kg.Matern12()
+OTHERS = kg.Linear() * kg.Matern32() * kg.Matern32() + kg.Constant() + kg.White()
+# The solver, the kernel, the numbers of rows and of inputs, and the absolute error allowed.
 CASES = {
-    "dense": (Dense, kg.Matern52() + kg.Periodic(columns=0) * kg.RBF(), 30, 3),
-    "dense in tiles": (Dense, kg.Matern32() + kg.RationalQuadratic() + kg.Linear(), 500, 3),
+    "dense": (Dense, kg.Matern52() + kg.Periodic(columns=0) * kg.RBF(), 30, 3, 1e-8),
+    "dense in tiles": (Dense, kg.Matern32() + kg.RationalQuadratic() + kg.Linear(), 500, 3, 1e-8),
+    "merged": (merged, kg.Matern52() + kg.White(), 30, 2, 1e-8),
+    "state space, 1/2": (StateSpace, kg.Matern12(), 70, 1, 1e-8),
+    "state space, 3/2": (StateSpace, kg.Matern32(), 70, 1, 1e-8),
+    "state space, 5/2": (StateSpace, kg.Matern52(), 70, 1, 1e-8),
+    "state space, algebra": (StateSpace, kg.Matern52() + OTHERS, 40, 1, 1e-8),
+    "state space, cycles": (StateSpace, kg.Matern52() + CYCLES, 40, 1, 3e-6),
+    "vecchia": (all_neighbours(0), kg.Matern32(), 30, 2, 1e-8),
+    "vecchia with landmarks": (
+        all_neighbours(8),
+        kg.LogScale(kg.Matern52(), columns=1) + kg.Periodic(columns=0) * kg.RBF() + kg.Linear(),
+        30,
+        3,
+        1e-8,
+    ),
 }
 
 
@@ -34,20 +65,30 @@ class Textbook:
 
 
 @pytest.fixture(params=CASES)
-def case(request, rng):
-    make, kernel, n, d = CASES[request.param]
+def name(request):
+    return request.param
+
+
+@pytest.fixture
+def error(name):
+    return CASES[name][-1]
+
+
+@pytest.fixture
+def case(name, rng):
+    make, kernel, n, d, _ = CASES[name]
     x, noise = rng.uniform(0, 5, (n, d)), rng.uniform(0.05, 0.2, n)
     x[1] = x[0]
     kernel = kernel.bind(Scales(x, np.zeros(d, bool)))
-    new = np.vstack([rng.uniform(-1, 6, (6, d)), x[:1]])
+    new = np.vstack([rng.uniform(-1, 6, (6, d)), x[:1], x[:1]])
     return make(kernel, x, noise), Textbook(kernel, x, noise), rng.normal(size=(n, 2)), new
 
 
-def test_algebra(case):
+def test_algebra(case, error):
     solver, textbook, B, _ = case
-    assert solver.log_determinant == pytest.approx(np.linalg.slogdet(textbook.C)[1], abs=1e-8)
-    assert_allclose(solver.solve(B), np.linalg.solve(textbook.C, B), atol=1e-8)
-    assert_allclose(solver.precision_diagonal(), np.linalg.inv(textbook.C).diagonal(), atol=1e-8)
+    assert solver.log_determinant == pytest.approx(np.linalg.slogdet(textbook.C)[1], abs=error)
+    assert_allclose(solver.solve(B), np.linalg.solve(textbook.C, B), atol=error)
+    assert_allclose(solver.precision_diagonal(), np.linalg.inv(textbook.C).diagonal(), atol=error)
 
 
 def test_gradients(case, rng):
@@ -63,14 +104,14 @@ def test_gradients(case, rng):
         assert by_theta @ turn + by_noise @ shift == pytest.approx((high - low) / 2e-5, rel=1e-5)
 
 
-def test_predictions(case):
+def test_predictions(case, error):
     solver, textbook, B, new = case
-    assert_allclose(solver.covariance(new), textbook.posterior(new, B)[1], atol=1e-8)
+    assert_allclose(solver.covariance(new), textbook.posterior(new, B)[1], atol=error)
     for term, kernel in [(None, None), *enumerate(solver.kernel.terms)]:
         mean, variance = solver.predict(new, B, term)
         expected, covariance = textbook.posterior(new, B, kernel)
-        assert_allclose(mean, expected, atol=1e-8)
-        assert_allclose(variance, covariance.diagonal(), atol=1e-8)
+        assert_allclose(mean, expected, atol=error)
+        assert_allclose(variance, covariance.diagonal(), atol=error)
 
 
 def test_draws(case, rng):
@@ -81,16 +122,21 @@ def test_draws(case, rng):
     assert np.abs((np.cov(draws.T) - covariance) / np.outer(sd, sd)).max() < 0.1
 
 
-def test_extending_equals_starting_afresh(case):
+def test_extending_equals_starting_afresh(name, case, error):
     solver, textbook, B, new = case
-    first = type(solver)(solver.kernel, solver.x[:-4], solver.noise[:-4])
+    first = CASES[name][0](solver.kernel, solver.x[:-4], solver.noise[:-4])
     mean, variance = first.extend(solver.x[-4:], solver.noise[-4:]).predict(new, B)
     expected, covariance = textbook.posterior(new, B)
-    assert_allclose(mean, expected, atol=1e-8)
-    assert_allclose(variance, covariance.diagonal(), atol=1e-8)
+    assert_allclose(mean, expected, atol=error)
+    assert_allclose(variance, covariance.diagonal(), atol=error)
 
 
 def test_a_used_solver_can_be_copied(case):
     solver, _, B, _ = case
     expected = solver.solve(B)
     assert_allclose(pickle.loads(pickle.dumps(solver)).solve(B), expected)
+
+
+def test_no_new_rows(case, rng):
+    solver, _, B, new = case
+    assert [part.shape for part in solver.predict(new[:0], B)] == [(0, 2), (0,)]
