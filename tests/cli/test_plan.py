@@ -29,7 +29,7 @@ def test_flags_come_back(sheet):
 
 def test_a_flag_overrides_only_its_own_part(sheet):
     found = with_plan(
-        sheet, Campaign(minimize=["loss"], param=["`x=y`=0..2"], ignore=["z"], seed=0)
+        sheet, Campaign(minimize=["loss"], param=["`X=Y`=0..2"], ignore=["z"], seed=0)
     )
     assert (found.maximize, found.minimize, found.seed) == (None, ["loss"], 0)
     assert found.param == [SAVED.param[0], "`x=y`=0..2"]

@@ -122,6 +122,17 @@ def test_a_far_off_cell_is_named(command, runs, flags):
     assert "(cell B18): '850' is far outside" in command(f"{ASK} {flags}").err
 
 
+def test_a_mixture_gets_the_constraint_that_it_lacks(command):
+    rows = "".join(
+        f"{t},{a},{b},{100 - a - b},{a * b}\n"
+        for t, a, b in [(1, 10, 20), (3, 30, 35), (2, 50, 10), (1, 20, 50), (5, 5, 5)]
+    )
+    Path("runs.csv").write_text(f"t,a,b,c (%),yield\n{rows}")
+    flag = "--constraint 'a + b + `c (%)` == 100'"
+    assert flag in command(ASK).err
+    assert "Warning" not in command(f"{ASK} {flag}").err
+
+
 def test_a_gap_in_a_finished_run_asks_what_it_means(command, runs):
     add(runs, "17,80,4,,THF,5,", "18,90,,,,,", "19,,,,,,", "20,70,3,2,THF,,")
     assert "--blank catalyst=0" in command(ASK, status=2).err

@@ -10,6 +10,7 @@ import numpy as np
 
 from kriglet.arrays import Array
 from kriglet.cli import sheets
+from kriglet.cli.doubts import doubts
 from kriglet.cli.inputs import Inputs, read_inputs
 from kriglet.cli.options import Campaign
 from kriglet.cli.params import assignment, assignments, form_of, parse_given, parse_params
@@ -86,7 +87,7 @@ def open_sheet(path: Path, flags: Campaign, shared: list[str] | None = None) -> 
     table = sheets.read(path, flags, [*wanted, *(flags.label or ())])
     sheet, roles, lines = assemble(table, flags, shared)
     sheets.give_account(sheet.table, roles, lines)
-    for doubt in sheet.inputs.doubts:
+    for doubt in doubts(sheet.inputs, parse_params(flags.param), sheet.study.region):
         warn(doubt)
     return sheet
 

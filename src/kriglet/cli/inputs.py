@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,18 +15,14 @@ from kriglet.cli.params import NUMBER, assignment, assignments, form_of
 from kriglet.cli.settable import shown
 from kriglet.errors import InputError, unknown
 from kriglet.search.space import Choice, Parameter
-from kriglet.tables.cells import fold
 from kriglet.tables.measured import refuse_measured
 from kriglet.tables.results import read_result
 from kriglet.tables.roles import CONSTANT
+from kriglet.tables.spelling import fold
 from kriglet.tables.table import Kind, Table, Values
 from kriglet.tables.values import read_column
-from kriglet.tables.writing import short
 
 MOST_INPUTS = 100
-# With no range declared, a value is doubted if it is this many spans away from all the others.
-STRAY_SPANS = 4
-STRAY_NEEDS_VALUES = 5
 
 
 @dataclass(frozen=True)
@@ -41,14 +37,13 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Inputs:
-    """`doubts` are cells that may be slips, but could be right."""
+    """`table` has lost the rows that are of no use, and `ignored` says why for each column."""
 
     table: Table
     values: dict[str, Values]
     space: dict[str, Parameter]
     ignored: dict[str, str]
     candidates: Candidates | None
-    doubts: list[str]
 
 
 def read_inputs(
@@ -99,10 +94,7 @@ def read_inputs(
         # The search's random choices go by position, which moving a column must not change.
         for name in dict.fromkeys([*declared, *sorted(names, key=fold)])
     }
-    doubts = [
-        doubt for n in names for doubt in _strays(table, n, values[n], declared.get(n), space[n])
-    ]
-    return Inputs(table, values, space, ignored, candidates, doubts)
+    return Inputs(table, values, space, ignored, candidates)
 
 
 def read_candidates(flags: Campaign, wanted: Sequence[str]) -> Table:
@@ -222,27 +214,3 @@ def _refuse_misfits(table: Table, name: str, values: Values, declared: Parameter
         raise table.fault(
             name, low, "is not above 0, as a log scale needs. Declare it without log."
         )
-
-
-def _strays(
-    table: Table, name: str, values: Values, declared: Parameter | None, parameter: Parameter
-) -> Iterator[str]:
-    """Far-off numbers, as left by a lost decimal point. They may be real, so they are used."""
-    if values.kind == "label":
-        return
-    scale = np.log if getattr(parameter, "log", False) else np.asarray
-    numbers, distinct = scale(values.array), np.unique(values.array)
-    if declared:
-        low, high = declared.low, declared.high
-        reach, where = 0.5, "the declared range"
-    elif len(distinct) >= STRAY_NEEDS_VALUES:
-        lone_high = distinct[-1] - distinct[-2] > distinct[1] - distinct[0]
-        low, high = distinct[[0, -2]] if lone_high else distinct[[1, -1]]
-        reach, where = STRAY_SPANS, "the range of the other runs"
-    else:
-        return
-    margin = reach * ((scale(high) - scale(low)) or abs(low))
-    far = (numbers < scale(low) - margin) | (numbers > scale(high) + margin)
-    if far.any():
-        problem = f"is far outside {where}, {short(low)} to {short(high)}. It is used as written."
-        yield str(table.fault(name, far, problem))

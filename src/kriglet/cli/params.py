@@ -8,6 +8,7 @@ from typing import Any
 
 from kriglet.errors import InputError, unknown
 from kriglet.search.space import Choice, Integer, Levels, Parameter, Real
+from kriglet.tables.spelling import among
 from kriglet.tables.writing import cell_text
 
 FORMS = (
@@ -64,6 +65,7 @@ def parse_given(texts: Iterable[str] | None, space: Mapping[str, Any]) -> dict[s
     """The values of `--given`, each as the number or label that its parameter takes."""
     given: dict[str, Any] = {}
     for name, text in assignments("--given", texts).items():
+        name = among(name, space)
         if name not in space:
             raise unknown("parameter", name, space)
         given[name] = _value(name, text, space[name])
@@ -108,10 +110,9 @@ def _parameter(form: str) -> Parameter:
 def _value(name: str, text: str, parameter: Any) -> Any:
     if isinstance(parameter, Choice):
         labels = {str(label): label for label in parameter.values}
-        folded = {key.casefold(): label for key, label in labels.items()}
-        if text not in labels and text.casefold() not in folded:
+        if (label := among(text, labels)) not in labels:
             raise unknown(f"{name} label", text, labels)
-        return labels[text] if text in labels else folded[text.casefold()]
+        return labels[label]
     if not re.fullmatch(NUMBER, text):
         raise InputError(f"{name!r} is a number, which {text!r} is not.")
     return _number(text)

@@ -11,6 +11,7 @@ from typing import Any
 from kriglet.cli.options import Campaign
 from kriglet.cli.params import assignment, assignments
 from kriglet.errors import InputError, listing, unknown, warn
+from kriglet.tables.spelling import among, fold
 from kriglet.tables.writing import write_atomically
 
 # Each key is the flag of the same name. A table holds the NAME=VALUE of a repeated one.
@@ -44,21 +45,17 @@ def with_plan(sheet: Path, flags: Campaign) -> Campaign:
     if not path.is_file():
         return flags
     saved = _load(path)
-    if flags.maximize or flags.minimize:
-        saved = {key: value for key, value in saved.items() if key not in ("maximize", "minimize")}
+    if goals := flags.maximize or flags.minimize:
+        before = [*saved.pop("maximize", ()), *saved.pop("minimize", ())]
+        if before and fold(before[0]) != fold(goals[0]):
+            saved.pop("noise", None)  # it belongs to the first goal
     for key in ("constraint", "limit"):
         if (new := getattr(flags, key)) and (
             lost := [t for t in saved.get(key, ()) if t not in new]
         ):
             warn(f"--{key} replaces what {path} says. No longer in force: {listing(lost)}.")
 
-    # The saved parameters are the whole space, less what the flags now leave out.
-    brought = [*assignments("--param", flags.param), *(flags.input or ())]
-    inputs = [*saved.get("input", ()), *saved.get("param", ())]
-    kept = [name for name in flags.input or inputs if name not in (flags.ignore or ())]
-    saved["input"] = list(dict.fromkeys(kept))
-    saved["param"] = {name: form for name, form in saved.get("param", {}).items() if name in kept}
-    saved["ignore"] = [name for name in saved.get("ignore", ()) if name not in brought]
+    _yield_columns(saved, flags)
     if "candidates" in saved:
         saved["candidates"] = path.parent / saved["candidates"]
 
@@ -66,14 +63,28 @@ def with_plan(sheet: Path, flags: Campaign) -> Campaign:
     for key, value in saved.items():
         flag = getattr(flags, key)
         if KEYS[key] is dict:
-            merged[key] = [
-                assignment(*pair) for pair in (value | assignments(f"--{key}", flag)).items()
-            ]
+            news = {
+                among(name, value): text for name, text in assignments(f"--{key}", flag).items()
+            }
+            merged[key] = [assignment(*pair) for pair in (value | news).items()]
         elif key in CUMULATIVE:
             merged[key] = list(dict.fromkeys([*value, *(flag or ())]))
         else:
             merged[key] = value if flag in (None, []) else flag
     return replace(flags, **merged)
+
+
+def _yield_columns(saved: dict[str, Any], flags: Campaign) -> None:
+    """The saved parameters are all the inputs, but for columns that the flags give another role."""
+    declared = assignments("--param", flags.param)
+    goals = [*(flags.maximize or ()), *(flags.minimize or ())]
+    removed = {fold(name) for name in [*(flags.ignore or ()), *goals]}
+    inputs = flags.input or [*saved.get("input", ()), *saved.get("param", ())]
+    saved["input"] = list(dict.fromkeys(name for name in inputs if fold(name) not in removed))
+    kept = {fold(name) for name in saved["input"]}
+    saved["param"] = {n: form for n, form in saved.get("param", {}).items() if fold(n) in kept}
+    used = {fold(name) for name in [*declared, *(flags.input or ()), *goals]}
+    saved["ignore"] = [name for name in saved.get("ignore", ()) if fold(name) not in used]
 
 
 def save_plan(sheet: Path, flags: Campaign) -> Path:

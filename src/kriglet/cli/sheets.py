@@ -109,7 +109,7 @@ def _one_of(flag: str, text: str | None, choices: Collection[str]) -> str | None
 
 def _encoding(name: str | None) -> str | None:
     try:
-        return name and codecs.lookup(name).name
+        return name and codecs.lookup(name).name.removesuffix("-sig")
     except (LookupError, ValueError):
         raise InputError(f"There is no encoding {name!r}. Try cp1250 or shift_jis.") from None
 

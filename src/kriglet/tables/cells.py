@@ -43,11 +43,6 @@ def clean_csv(text: str) -> Cell:
     return clean(unguarded(text.strip(" ")))
 
 
-def fold(text: str) -> str:
-    """What is left of a name or label when letter case, width and a final full stop are let go."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
-
-
 def letters(position: int) -> str:
     """A column's letters in a spreadsheet: A, B, ..., AA."""
     more, last = divmod(position, 26)

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from kriglet.errors import InputError
-from kriglet.tables.cells import clean, fold
+from kriglet.tables.cells import clean
 from kriglet.tables.limits import LIMITS
 from kriglet.tables.numbers import refuse_errors
 from kriglet.tables.numerals import numeral
+from kriglet.tables.spelling import fold
 from kriglet.tables.table import Table, Values
 from kriglet.tables.writing import cell_text
 

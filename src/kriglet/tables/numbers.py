@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from kriglet.arrays import Array
-from kriglet.tables.cells import SPREADSHEET_ERROR, UNCALCULATED, Cell, fold
+from kriglet.tables.cells import SPREADSHEET_ERROR, UNCALCULATED, Cell
 from kriglet.tables.numerals import Numeral, numeral
+from kriglet.tables.spelling import fold
 from kriglet.tables.table import Table, Values, counted
 
 # What programs write for a number that they do not have.

@@ -11,12 +11,13 @@ import numpy as np
 
 from kriglet.arrays import Array
 from kriglet.errors import InputError
-from kriglet.tables.cells import Cell, Column, Grid, clean, fold, letters
+from kriglet.tables.cells import Cell, Column, Grid, clean, letters
 from kriglet.tables.dates import date_parts
 from kriglet.tables.limits import check_size
 from kriglet.tables.numbers import is_error, is_gap, meant_as_number
 from kriglet.tables.numerals import numeral
 from kriglet.tables.results import STATE_WORDS
+from kriglet.tables.spelling import fold
 from kriglet.tables.strays import refuse_summary_rows, refuse_swallowed_rows, without_notes
 from kriglet.tables.table import Reading, Table, left_out
 from kriglet.tables.text import text_grid
@@ -37,7 +38,7 @@ def read_table(path: Path, reading: Reading | None = None, wanted: Collection[st
     table = replace(table, content=content if grid.dialect else b"")
     refuse_swallowed_rows(table)
     refuse_summary_rows(table, keys)
-    return _with_gaps_explained(without_notes(table))
+    return _with_gaps_explained(without_notes(table, keys))
 
 
 def _grid(path: Path, content: bytes, reading: Reading, keys: set[str]) -> Grid:

@@ -6,9 +6,9 @@ import numpy as np
 
 from kriglet.arrays import Array
 from kriglet.errors import listing
-from kriglet.tables.cells import fold
 from kriglet.tables.labels import read_labels
 from kriglet.tables.numbers import NO_NUMBER, is_gap, read_numbers
+from kriglet.tables.spelling import fold
 from kriglet.tables.table import Table, Values
 from kriglet.tables.values import kind_of
 from kriglet.tables.writing import cell_text

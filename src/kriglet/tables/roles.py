@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from kriglet.arrays import Array
-from kriglet.tables.cells import Column, fold, letters
+from kriglet.tables.cells import Column, letters
 from kriglet.tables.numerals import numeral
+from kriglet.tables.spelling import fold
 from kriglet.tables.table import Table
 from kriglet.tables.values import kind_of
 

@@ -3,8 +3,10 @@
 import numpy as np
 
 from kriglet.errors import InputError, listing
-from kriglet.tables.cells import fold
+from kriglet.tables.cells import Cell
+from kriglet.tables.dates import date_parts
 from kriglet.tables.numbers import meant_as_number
+from kriglet.tables.spelling import fold
 from kriglet.tables.table import Table, row_list, spans
 from kriglet.tables.values import kind_of
 
@@ -53,17 +55,17 @@ def refuse_summary_rows(table: Table, wanted: set[str]) -> None:
         )
 
 
-def without_notes(table: Table) -> Table:
+def without_notes(table: Table, wanted: set[str]) -> Table:
     """Leave out rows whose one cell is a remark: a footnote, or a title between two rounds."""
     if len(table.columns) < NOTE_NEEDS_COLUMNS:
         return table
     lone = np.sum([column.filled for column in table.columns.values()], axis=0, dtype=np.int16) == 1
     notes = np.zeros(len(table), dtype=bool)
-    for column in table.columns.values():
+    for name, column in table.columns.items():
         if column.parsed is None and (here := lone & column.filled).any():
             cells = column.cells
-            words = cells.where(lambda cell: isinstance(cell, str) and not meant_as_number(cell))
-            if kind_of(column) != "date":
+            words = cells.where(_is_remark)
+            if kind_of(column) != "label" or fold(name) not in wanted:
                 notes |= here & words & ~np.isin(cells.codes, cells.codes[~lone])
     return table.without(notes, "only a note")
 
@@ -82,6 +84,10 @@ def refuse_swallowed_rows(table: Table) -> None:
             )
             if swallowed.any():
                 raise table.fault(name, swallowed, 'runs over rows. Look for a stray quote (").')
+
+
+def _is_remark(cell: Cell) -> bool:
+    return isinstance(cell, str) and not (meant_as_number(cell) or date_parts(cell))
 
 
 def _caption(text: str) -> str:

@@ -9,8 +9,9 @@ import numpy as np
 
 from kriglet.arrays import Array
 from kriglet.errors import InputError, unknown
-from kriglet.tables.cells import Cell, Cells, Column, fold, letters
+from kriglet.tables.cells import Cell, Cells, Column, letters
 from kriglet.tables.dialect import Dialect
+from kriglet.tables.spelling import among
 from kriglet.tables.writing import cell_text
 
 Kind: TypeAlias = Literal["number", "label", "date"]
@@ -83,10 +84,8 @@ class Table:
 
     def matching(self, name: str) -> str | None:
         """The column that a user means by `name`."""
-        if name in self.columns:
-            return name
-        matches = [column for column in self.columns if fold(column) == fold(name)]
-        return matches[0] if len(matches) == 1 else None
+        column = name if name in self.columns else among(name, self.columns)
+        return column if column in self.columns else None
 
     def find(self, name: str) -> str:
         if (column := self.matching(name)) is None:

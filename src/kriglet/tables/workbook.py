@@ -24,11 +24,11 @@ from kriglet.tables.cells import (
     Column,
     Grid,
     clean,
-    fold,
     parsed_values,
 )
 from kriglet.tables.limits import check_size
 from kriglet.tables.numerals import decimal_mark
+from kriglet.tables.spelling import fold
 from kriglet.tables.table import Reading
 from kriglet.tables.writing import import_arrow
 
