@@ -1,11 +1,9 @@
 """Draw the gallery of docs/plots.md from simulated data: python docs/gallery/make.py"""
 
-import io
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from PIL import Image
 
 import kriglet as kg
 
@@ -74,12 +72,8 @@ def figures():
 
 def main(folder):
     for name, figure in figures():
-        content = io.BytesIO()
-        figure.savefig(content, dpi=110)
+        figure.savefig(folder / f"{name}.png", dpi=100, metadata={"Software": None})
         plt.close(figure)
-        # A palette makes the file a third of the size.
-        image = Image.open(content).convert("RGB").quantize(256, Image.Quantize.MEDIANCUT)
-        image.save(folder / f"{name}.png", optimize=True)
 
 
 if __name__ == "__main__":

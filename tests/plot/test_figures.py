@@ -240,6 +240,14 @@ def test_components_part_the_trend_from_the_cycle(series):
     assert weekly.get_title("left") == "weekly, in its last 3 cycles"
 
 
+def test_on_one_axes_the_components_lie_over_each_other_and_add_up(series):
+    _, ax = plt.subplots()
+    dates = series.ahead(10)
+    kg.plot.components(series, dates, ax=ax)
+    total = artist(ax, "trend").get_ydata() + artist(ax, "weekly").get_ydata()
+    np.testing.assert_allclose(total, series.predict(dates).mean)
+
+
 def test_dates_are_ticked_in_their_own_zone_and_run_ahead(series):
     (ax,) = kg.plot.posterior(series, ahead=30).axes
     end = pd.Timestamp("2024-01-01", tz="Asia/Tokyo") + pd.Timedelta(days=309)

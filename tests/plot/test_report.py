@@ -138,7 +138,7 @@ def test_several_goals_list_their_front(tmp_path):
     for x, (amount, cost) in enumerate([(1, 1), (3, 2), (2, 3), (5, 6)]):
         study.add({"x": x}, {"yield": amount, "cost": cost})
     text = text_of(kg.report(study, tmp_path / "report.html"))
-    assert "2 runs are each beaten by no other" in text
+    assert "These 2 are the best trade-offs" in text
     assert "trial yield cost x 3 5 6 3 1 3 2 1 " in text
 
 

@@ -100,7 +100,7 @@ def saying(text: str) -> Picture:
 
     def panel(ax: Axes) -> None:
         ax.text(0.5, 0.5, literal(text, 60), ha="center", va="center", transform=ax.transAxes)
-        ax.set(xticks=[], yticks=[])
+        ax.set_axis_off()
 
     return Picture([panel], STRIP)
 

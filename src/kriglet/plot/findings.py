@@ -96,7 +96,7 @@ def _front(study: Study, given: Mapping[str, Any] | None, numbering: Numbering) 
         limits = " and meets the limits" * bool(study.limits)
         return Finding(question, f"No run has a result for every goal{limits} yet.")
     answer = (
-        f"{len(front):,} runs are each beaten by no other on every goal: choose among them."
+        f"No run is best at everything. These {len(front):,} are the best trade-offs."
         if front[1:]
         else "One run is at least as good as every other on every goal."
     )
@@ -105,7 +105,7 @@ def _front(study: Study, given: Mapping[str, Any] | None, numbering: Numbering) 
         [numbering.of(t), *(t.results.get(name) for name in names), *t.params.values()]
         for t in front[:MOST_LISTED]
     ]
-    more = [f"These are the best {len(rows)} for {names[0]}."] * (len(rows) < len(front))
+    more = [f"Only the best {len(rows)} for {names[0]} are listed here."] * (len(rows) < len(front))
     header = [numbering.noun, *names, *study.space.names]
     return Finding(question, answer, more, table=Grid(header, rows))
 

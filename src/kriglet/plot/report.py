@@ -71,7 +71,8 @@ def _of_study(
         leaders = [study.best_given(given)]
     views = [view for goal in study.goals if (view := View.of(study, goal.name, given))]
     aims = (f"{'highest' if goal.maximize else 'lowest'} {goal.name}" for goal in study.goals)
-    counts = [f"{n:,} {state}" for state, n in study.counts.items() if n or state == "done"]
+    tally = {"done": 0} | study.counts
+    counts = [f"{n:,} {state}" for state, n in tally.items() if n or state == "done"]
     return {
         "title": f"Finding the {' and the '.join(aims)}",
         "facts": [
@@ -84,7 +85,7 @@ def _of_study(
         "exhibits": list(exhibits.of_study(study, views, numbering.rows)),
         "table_title": "The runs",
         "table": runs.of_study(study, leaders, numbering),
-        "summaries": [repr(view.model) for view in views],
+        "summaries": [f"{view.result}: {view.model.gp}" for view in views],
     }
 
 

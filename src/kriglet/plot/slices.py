@@ -26,6 +26,8 @@ COARSE = 2_000
 MOST_TURNS = 60
 # Draws this few are each a line to follow. More are a haze, of about this much ink in all.
 DISTINCT_DRAWS, HAZE = 8, 12.0
+# Fainter lines than this lose their hue to rounding, so they are made thinner instead.
+FAINTEST = 0.04
 FORBIDDEN: dict[str, Any] = {
     "facecolor": "none",
     "edgecolor": GREY,
@@ -168,8 +170,10 @@ def spaghetti(ax: Axes, places: Array, draws: Array, color: Any = BLUE) -> None:
     """A thin line for each draw."""
     ax.xaxis.update_units(places)
     x = np.broadcast_to(ax.convert_xunits(places), draws.shape)
-    alpha = 0.6 if len(draws) <= DISTINCT_DRAWS else float(np.clip(HAZE / len(draws), 0.012, 0.4))
-    lines = LineCollection(list(np.stack([x, draws], axis=-1)), colors=color, linewidths=0.8)
+    ink_each = 0.6 if len(draws) <= DISTINCT_DRAWS else min(HAZE / len(draws), 0.4)
+    alpha = max(ink_each, FAINTEST)
+    width = max(0.8 * ink_each / alpha, 0.2)
+    lines = LineCollection(list(np.stack([x, draws], axis=-1)), colors=color, linewidths=width)
     lines.set(alpha=alpha, rasterized=draws.size > 10 * MOST_VECTOR_POINTS)
     ax.add_collection(lines)
     ax.autoscale_view()

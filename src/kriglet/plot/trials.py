@@ -78,10 +78,11 @@ def pareto(study: Study, *, ax: Where = None) -> Figure:
 
 def pareto_picture(study: Study, rows: Sequence[int] | None = None) -> Picture:
     goals, (results, within) = study.goals, _results(study)
-    complete = ~np.isnan(results).any(axis=0)
+    complete: Array = np.asarray(~np.isnan(results).any(axis=0))
     if not complete.any():
         return saying("No trial has a result for every goal yet.")
-    front = np.array([trial.number for trial in study.pareto if complete[trial.number]], int)
+    front = np.array([trial.number for trial in study.pareto], int)
+    front = front[complete[front]]
     beaten = complete & within
     beaten[front] = False
 
