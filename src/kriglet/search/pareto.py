@@ -7,8 +7,10 @@ import numpy as np
 from kriglet.arrays import Array
 from kriglet.search.acquisitions import Gain
 
-# The worst corner that counts lies this far beyond the front, as a share of each cost's range.
-REFERENCE_MARGIN = 0.1
+# How far beyond the front the worst corner that counts lies, in ranges of each cost, trial by trial.
+# A near corner fills the front in, and a far one extends it. With a near one alone, a front that
+# bulges away from the best corner stays one point for a long time.
+MARGINS = (1.0, 0.03, 0.03)
 # Points times boxes worked on at once: about what stays in the processor's cache.
 CELLS_AT_ONCE = 100_000
 # By the number of goals, the size of front that leaves up to about 2,000 open boxes.
@@ -53,8 +55,8 @@ def open_boxes(front: Array, reference: Array) -> tuple[Array, Array]:
     return lower, upper
 
 
-def reference_point(front: Array, spreads: Array) -> Array:
-    return front.max(axis=0) + REFERENCE_MARGIN * spreads
+def reference_point(front: Array, spreads: Array, trial: int) -> Array:
+    return front.max(axis=0) + MARGINS[trial % len(MARGINS)] * spreads
 
 
 def front_gain(

@@ -112,7 +112,9 @@ class Turn:
             best = means.min()
             return Score((Term(believed, lambda m, s: gains[0](m[0], s[0], best)), *chances))
         front = means[nondominated(means)]
-        worth = front_gain(gains, thinned(front, self.rng), reference_point(front, spreads))
+        worth = front_gain(
+            gains, thinned(front, self.rng), reference_point(front, spreads, self.number)
+        )
         return Score((Term(believed, worth), *chances))
 
     @cached_property
