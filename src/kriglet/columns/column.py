@@ -34,7 +34,7 @@ class Column:
 
     @classmethod
     def infer(cls, name: Hashable, values: Any) -> Self:
-        array = np.asarray(values[:1] if _zone_aware(values) else values)
+        array = _array(values[:1] if _zone_aware(values) else values)
         declared = str(getattr(values, "dtype", "")).lower()
         if array.dtype.kind == "b" or declared.startswith(("categor", "enum", "bool")):
             return cls.of_labels(name, values)
@@ -86,7 +86,7 @@ class Column:
         return result
 
     def _numbers(self, values: Any) -> Array:
-        array = np.asarray(values)
+        array = _array(values)
         if array.dtype.kind in "fiub":
             return array.astype(float, copy=False)
         if array.dtype.kind == "m":
@@ -100,7 +100,7 @@ class Column:
         if _zone_aware(values):
             zone, days = "UTC", dates.to_days(np.asarray(values, dtype="M8[us]"), None)
         else:
-            array = np.asarray(values)
+            array = _array(values)
             if array.dtype.kind in "fiub":
                 self._refuse(values, ~np.isnan(array), "is not a date. Give a date")
             days = dates.to_days(array, self.zone)
@@ -135,6 +135,13 @@ def _zone_aware(values: Any) -> bool:
     """Whether this is a pandas or Polars column of times with a zone."""
     dtype = getattr(values, "dtype", None)
     return bool(getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None))
+
+
+def _array(values: Any) -> Array:
+    """One element for each cell, even where cells are tuples."""
+    if isinstance(values, list) and not set(map(type, values)).isdisjoint({tuple, list}):
+        return np.fromiter(values, object)
+    return np.asarray(values)
 
 
 def _cells(values: Any) -> list[Any]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -28,7 +29,7 @@ def table_of(data: Any, width: int | None = None) -> Table:
     if not has_names(data):
         return _array_columns(data, width)
     if isinstance(data, list):
-        table = {name: [row.get(name) for row in data] for name in data[0]}
+        table = {name: [row.get(name) for row in data] for name in dict.fromkeys(chain(*data))}
     else:
         names = list(data if isinstance(data, Mapping) else data.columns)
         if twice := [name for name, count in Counter(names).items() if count > 1]:
@@ -42,7 +43,9 @@ def table_of(data: Any, width: int | None = None) -> Table:
 
 
 def _is_column(values: Any) -> bool:
-    return hasattr(values, "__len__") and not isinstance(values, str) and np.ndim(values[:1]) == 1
+    if isinstance(values, np.ndarray):
+        return values.ndim > 0
+    return hasattr(values, "__len__") and not isinstance(values, str)
 
 
 def _array_columns(data: Any, width: int | None) -> Table:

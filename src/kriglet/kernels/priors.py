@@ -75,7 +75,8 @@ class HalfNormal(Family):
     sd: float = 1.0
 
     def log_density(self, value: float) -> tuple[float, float]:
-        return Normal(0, self.sd).log_density(value)
+        z = value / self.sd
+        return -z * z / 2, -z / self.sd
 
     @property
     def typical(self) -> float:

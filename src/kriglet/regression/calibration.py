@@ -1,19 +1,23 @@
 """Error bars set so that they hold for the leave-one-out errors."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from ..arrays import Array
 from .gp import Tails
-from .observation import GAUSSIAN, Latent, Likelihood
+from .observation import GAUSSIAN, Latent, Likelihood, t_quantile
 from .posterior import Posterior
 
 # With fewer degrees of freedom than these, an sd would say little about the intervals.
 DFS = 2.5, 3.0, 4.0, 5.0, 7.0, 10.0, 20.0, math.inf
 # The prior's log sd for how far the errors' usual size is from what the model expects.
 SCALE_WIDTH = 0.2
+# The 95% interval keeps this share of its width: small errors between the rows, as an exact
+# function gives, say little about new labels or about places far from the data.
+NARROWEST = 0.85
 MOST_ROWS = 4000
 
 
@@ -36,11 +40,12 @@ def best_tails(likelihood: Likelihood, y: Array, cavity: Latent) -> Tails:
         densities = likelihood.log_density(y, Latent(mean, factor * variance, factor * noise, df))
         return (log_scale / SCALE_WIDTH) ** 2 / 2 - float(densities.sum())
 
+    def best(df: float) -> Any:
+        least = math.log(NARROWEST * t_quantile(0.975, math.inf) / t_quantile(0.975, df))
+        return minimize_scalar(misfit, bounds=(least, 2), args=(df,), options={"xatol": 1e-3})
+
     # Few rows cannot fix the scale, whatever the shape of their errors.
     dfs = {min(df, n - 1.0) if n < 100 else df for df in DFS}
-    fits = {
-        df: minimize_scalar(misfit, bounds=(-2, 2), args=(df,), options={"xatol": 1e-3})
-        for df in (sorted(dfs) if likelihood == GAUSSIAN else [math.inf])
-    }
+    fits = {df: best(df) for df in (sorted(dfs) if likelihood == GAUSSIAN else [math.inf])}
     df = min(fits, key=lambda df: fits[df].fun)
     return Tails(df, round(math.exp(fits[df].x), 2))

@@ -14,7 +14,6 @@ from ..arrays import Array
 # No coordinate moves further than this in a step, nor further than REACH from zero.
 LONGEST_STEP = 1.5
 REACH = 18.0
-MOST_STEPS = 200
 MOST_RETREATS = 5
 # A step must earn this share of what its slope promised (Armijo's rule).
 ENOUGH = 1e-3
@@ -28,11 +27,13 @@ class Summit(NamedTuple):
     covariance: Array  # the inverse of the curvature
 
 
-def climb(objective: Objective, u: Array, covariance: Array, tolerance: float) -> Summit:
-    """Maximise from u, until less than `tolerance` is gained by a step or expected of the next."""
+def climb(
+    objective: Objective, u: Array, covariance: Array, tolerance: float, steps: int
+) -> Summit:
+    """Maximise from u, until less than `tolerance` is gained by a step or expected of one."""
     value, gradient = _tried(objective, u)
     gain = 0.0
-    for _ in range(MOST_STEPS):
+    for _ in range(steps):
         step = covariance @ gradient
         if not len(u) or max(gain, gradient @ step / 2) < tolerance or not step.any():
             break
@@ -43,6 +44,8 @@ def climb(objective: Objective, u: Array, covariance: Array, tolerance: float) -
             gain, promised = new_value - value, float(gradient @ step)
             if gain >= ENOUGH * promised > 0:
                 break
+            if promised < tolerance / 100:  # rounding has the upper hand
+                return Summit(u, value, covariance)
             if np.isfinite(gain):  # even a step too far tells of the curvature
                 covariance = _updated(covariance, step, gradient - new_gradient)
             step *= np.clip(promised / (2 * (promised - gain) + 1e-300), 0.1, 0.5)

@@ -91,7 +91,7 @@ class Data:
             offered=self.offered + more.offered,
         )
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array | slice) -> Self:
         return replace(
             self, x=self.x[rows], y=self.y[rows], known=self.known[rows], rows=self.rows[rows]
         )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from copy import copy
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -46,27 +46,43 @@ class Evidence:
     def _basis(self) -> Array:
         return self.model.noise.basis(self.x)
 
-    def posed(self, parts: Parts) -> tuple[Array, Array, Array]:
-        """Each row's latent result, its whole noise variance, and the GP's own part of that."""
+    def posed(self, parts: Parts) -> tuple[Array, Array]:
+        """Each row's latent result, and its whole noise variance."""
         z = parts.warp.forward(self.y) if self.sites.y is None else self.sites.y
-        own = self.model.noise.variance(self.x, parts.noise) * self.sites.weight
-        whole = own + self.sites.variance + self._known(parts.warp) * self.sites.weight
+        whole = (
+            self.own_noise(parts)
+            + self.sites.variance
+            + self._known(parts.warp) * self.sites.weight
+        )
         if self._gaps.any():
             whole[self._gaps] += self._blur(parts)
-        return z - self.model.level, whole, own
+        return z - self.model.level, whole
+
+    def own_noise(self, parts: Parts) -> Array:
+        """The part of each row's noise variance that is the GP's."""
+        return self.model.noise.variance(self.x, parts.noise) * self.sites.weight
 
     def _known(self, warp: Warp) -> Array:
         return (self.known * warp.slope(self.y)) ** 2
 
     def _blur(self, parts: Parts) -> Array:
         """How far the function may be, at a row with empty cells, from that at the filled row."""
-        kernel, data = parts.kernel, self.model.data
-        filled = self.x[self._gaps]
+        kernel, filled = parts.kernel, self.x[self._gaps]
         squares = [
             kernel.diagonal(x) - 2 * kernel.block(x[:, None], filled[:, None]).values[:, 0, 0]
-            for x in data.imputer.completions(data.x[self.rows][self._gaps])
+            for x in self._completions
         ]
-        return np.maximum(np.mean(squares, axis=0) + kernel.diagonal(filled), 0)
+        blur = np.maximum(np.mean(squares, axis=0) + kernel.diagonal(filled), 0)
+        if self.H.shape[1] > 1:  # a trend moves too, by about its least-squares slopes
+            z = self.model.likelihood.likely(parts.warp.forward(self.y))
+            weights = np.linalg.lstsq(self.H, z - self.model.level)[0]
+            blur += np.var([self.model.terms(x) @ weights for x in self._completions], axis=0)
+        return blur
+
+    @cached_property
+    def _completions(self) -> list[Array]:
+        data = self.model.data
+        return list(data.imputer.completions(data.x[self.rows][self._gaps]))
 
     def hold_blur(self, theta: Array) -> None:
         """Keep empty cells' share of the noise as it is at theta, so that gradients are exact."""
@@ -84,22 +100,14 @@ class Evidence:
 
     def conditioned(self, theta: Array) -> Conditioned:
         parts = self.model.split(theta)
-        z, noise, _ = self.posed(parts)
+        z, noise = self.posed(parts)
         solver = choose(parts.kernel, self.x, noise, self._name)
         return Conditioned(solver, z, self.H, self.model.integrated)
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
         """The log evidence, in a unit-free form, and its gradient for theta."""
         model, parts = self.model, self.model.split(theta)
-        own = np.zeros(0)
-
-        def solve() -> Conditioned:
-            nonlocal own
-            z, noise, own = self.posed(parts)
-            self._solver = self._solver or choose(parts.kernel, self.x, noise, self._name)
-            return Conditioned(self._solver.at(parts.kernel, noise), z, self.H, model.integrated)
-
-        given = self._sweep(theta, solve, SWEEPS_PER_STEP, NEARLY_SETTLED)
+        given = self._sweep(theta, parts, SWEEPS_PER_STEP, NEARLY_SETTLED)
         value = given.log_evidence + self._correction(theta, parts.warp, given)
         value += (len(self.y) - given.B.shape[1] + 1) * self._log_unit
         # Where the sites have settled, holding them fixed gives the right gradient.
@@ -113,7 +121,8 @@ class Evidence:
             return float((changes + np.log(warp.slope(self.y))).sum())
 
         by_warp = slopes(through_warp, theta[len(by_kernel) + len(parts.noise) :])
-        return value, np.concatenate([by_kernel, 2 * (by_row * own) @ self._basis, by_warp])
+        by_noise = 2 * (by_row * self.own_noise(parts)) @ self._basis
+        return value, np.concatenate([by_kernel, by_noise, by_warp])
 
     def cavity(self, theta: Array, given: Conditioned) -> Latent:
         """What all the other rows say of each one."""
@@ -127,17 +136,23 @@ class Evidence:
     def settled(self, theta: Array) -> tuple[Self, Conditioned]:
         """With sites that agree with theta."""
         evidence = copy(self)
-        solve = partial(evidence.conditioned, theta)
-        return evidence, evidence._sweep(theta, solve, MOST_SWEEPS, SETTLED)
+        if self.model.likelihood != GAUSSIAN:
+            evidence._sweep(theta, self.model.split(theta), MOST_SWEEPS, SETTLED)
+            evidence._solver = None
+        return evidence, evidence.conditioned(theta)
 
-    def _sweep(
-        self, theta: Array, solve: Callable[[], Conditioned], most: int, tolerance: float
-    ) -> Conditioned:
+    def _step(self, parts: Parts) -> Conditioned:
+        """Like `conditioned`, but reusing what the solver has worked out about the rows."""
+        z, noise = self.posed(parts)
+        self._solver = self._solver or choose(parts.kernel, self.x, noise, self._name)
+        return Conditioned(self._solver.at(parts.kernel, noise), z, self.H, self.model.integrated)
+
+    def _sweep(self, theta: Array, parts: Parts, most: int, tolerance: float) -> Conditioned:
         """Parallel expectation propagation, which moves the sites."""
-        given, likelihood = solve(), self.model.likelihood
+        given, likelihood = self._step(parts), self.model.likelihood
         if likelihood == GAUSSIAN:
             return given
-        y = self.model.split(theta).warp.forward(self.y)
+        y = parts.warp.forward(self.y)
         for _ in range(most):
             cavity = self.cavity(theta, given)
             sites = _between(self.sites, likelihood.sites(y, cavity))
@@ -145,7 +160,7 @@ class Evidence:
                 raise np.linalg.LinAlgError("The sites have no finite variance.")
             self.sites = sites
             del given  # and with it a factor as large as the next
-            given = solve()
+            given = self._step(parts)
             moved = np.abs(given.cavity[0] + self.model.level - cavity.mean)
             if (moved <= tolerance * np.sqrt(cavity.variance)).all():
                 break

@@ -23,9 +23,16 @@ from .observation import GAUSSIAN
 CURVATURE_PER_ROW = 0.03
 # Starts are compared when they are within about this many nats of their summits.
 ROUGH = 0.3
+# Many rows may leave this many nats for each, and in all: no prediction would show them.
+NEGLIGIBLE_PER_ROW, NEGLIGIBLE = 2e-4, 3.0
+# A stage takes at most this many steps divided by its rows, within these bounds. Large stages
+# start close to their summit, and then only creep along ridges.
+ROW_STEPS, STEPS = 60_000, (20, 200)
 # Stages of up to this many rows try again any input whose log lengthscale is this far above most.
 REOPENED_ROWS = 750
 SHUT_OUT = 2.0
+# The logarithm of the most by which a peak may tower over the bulk of the results.
+HIGHEST_START = 9.0
 # Sites that have not quite settled blur the evidence by about this many nats.
 SITE_ERROR = 0.01
 # Rows with empty cells are left out of learning while this share of all rows remains.
@@ -125,7 +132,7 @@ def resumed(
         covariance[np.ix_(here, here)] = np.linalg.inv((vectors * values) @ vectors.T + prior)
     if len(old.evidence.y) < n <= REOPENED_ROWS:
         _reopen(coordinates, u)
-    return _ascend(evidence, coordinates, u, covariance, _tolerance(evidence) if last else ROUGH)
+    return _ascend(evidence, coordinates, u, covariance, _tolerance(evidence, last))
 
 
 def _reopen(coordinates: Coordinates, u: Array) -> None:
@@ -136,9 +143,13 @@ def _reopen(coordinates: Coordinates, u: Array) -> None:
         u -= [p.name == "noise" for p in coordinates.learned]
 
 
-def _tolerance(evidence: Evidence) -> float:
+def _tolerance(evidence: Evidence, last: bool) -> float:
     """Nats that may be left ungained: next to none where steps are cheap."""
-    return min(ROUGH, 2e-7 * len(evidence.y) ** 2) if evidence.model.gp.kernel else 1e-14
+    n = len(evidence.y)
+    if not evidence.model.gp.kernel:  # least squares, which should come out exact
+        return 1e-14
+    near = min(ROUGH, 2e-7 * n**2) if last else ROUGH
+    return max(near, min(NEGLIGIBLE_PER_ROW * n, NEGLIGIBLE))
 
 
 def _first_covariance(evidence: Evidence, coordinates: Coordinates, u: Array) -> Array:
@@ -159,8 +170,9 @@ def _ascend(
     def objective(u: Array) -> tuple[float, Array]:
         return coordinates.posterior(u, *evidence(coordinates.theta(u)))
 
+    steps = int(np.clip(ROW_STEPS / len(evidence.y), *STEPS))
     with blas_threads_for(len(evidence.y)):
-        return Learned(evidence, coordinates, climb(objective, u, covariance, tolerance))
+        return Learned(evidence, coordinates, climb(objective, u, covariance, tolerance, steps))
 
 
 def _starts(evidence: Evidence, coordinates: Coordinates) -> Iterator[Array]:
@@ -177,6 +189,10 @@ def _starts(evidence: Evidence, coordinates: Coordinates) -> Iterator[Array]:
     for hints in _periods(model, coordinates):
         for depth in depths:
             yield coordinates.hinted(apart - depth * lengths, hints)
+    # Results that a robust likelihood suspects may be a real peak: start once at their scale.
+    if lift := min(np.log(np.max(evidence.sites.weight)) / 2, HIGHEST_START):
+        sizes = np.array([p.name in ("amplitude", "noise") for p in learned], bool)
+        yield apart - depths[-1] * lengths + lift * sizes * unknown
 
 
 def _periods(model: Model, coordinates: Coordinates) -> Iterator[Hints]:
@@ -184,7 +200,7 @@ def _periods(model: Model, coordinates: Coordinates) -> Iterator[Hints]:
     unknown = [p for p in coordinates.learned if p.name == "period" and p.column is not None]
     if len({p.column for p in unknown}) == 1:
         time = model.scales.x[:, unknown[0].column]
-        found = find_cycles(time, model.likely_latent(), dated=False, most=len(unknown) + 1)
+        found = find_cycles(time, model.likely_latent(), dated=False)
         for i in range(len(found)):
             turned = zip(unknown, found[i:] + found[:i], strict=False)
             yield {(p.owner, p.name): cycle.period for p, cycle in turned}

@@ -247,14 +247,16 @@ class Posterior:
     def update(self, x: Any, y: Any = None, *, noise: Any = None) -> Self:
         """With more rows and the same hyperparameters."""
         data, n = self.data.extended(x, y, noise), len(self.y)
-        simple = self._model.likelihood == GAUSSIAN and not data.gaps.any()
+        simple = (
+            self._model.likelihood == GAUSSIAN and self.solver == "dense" and not data.gaps.any()
+        )
         if not (
             simple and n < len(data.y) <= n + MOST_APPENDED and self.conditioned.solver.noise.all()
         ):
             return self.of(self.gp, data, self.asked_solver)
         model = Model(self.gp, data)
         evidence = Evidence(model, solver=self.asked_solver)
-        z, variances, _ = evidence.posed(model.split(model.theta))
+        z, variances = evidence.posed(model.split(model.theta))
         solver = self.conditioned.solver.extend(data.x[n:], variances[n:])
         given = Conditioned(solver, z, evidence.H, model.integrated)
         return type(self)(evidence, given, self.asked_solver)
@@ -276,10 +278,11 @@ class Posterior:
 
     @cached_property
     def scores(self) -> Scores:
-        """Of the leave-one-out predictions."""
-        y = self.y
+        """Of the leave-one-out predictions, without any wild values that the model discounts."""
+        kept = ~np.isin(self.data.rows, self.outliers if self.gp.likelihood else [])
+        y, rows = self.y[kept], row_scores(self.loo(), self.y)[:, kept]
         others = y.mean() + (y.mean() - y) / max(len(y) - 1, 1)
-        return Scores.of("leave-one-out", y, row_scores(self.loo(), y), others, self.x.shape[1])
+        return Scores.of("leave-one-out", y, rows, others, self.x.shape[1])
 
     @cached_property
     def importance(self) -> dict[Hashable, float]:

@@ -4,13 +4,14 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from ..kernels.algebra import Kernel
 from ..kernels.catalogue import RBF, Matern12, Matern32, Matern52, Periodic, Stationary, White
 from ..kernels.logscale import LogScale
+from ..kernels.priors import Uniform
 from ..kernels.settings import numbered
 from ..solvers.merged import replicates
 from .cycles import CALENDAR, Cycle, find_cycles
@@ -24,7 +25,8 @@ from .trend import Trend
 from .warps import SoftLog
 
 SMOOTHNESS = Matern12, Matern32, Matern52, RBF
-MOST_CYCLES = 3
+# A cycle shows nothing finer than a fortieth of its period, which bounds its cost in state space.
+CYCLE_LENGTHSCALE = Uniform(0.15, 10)
 # An input is offered a log scale if its mean lies in this lower share of its range.
 LOPSIDED = 0.4
 # No choice is offered that would leave fewer rows than this for each of its parameters.
@@ -53,7 +55,8 @@ class Recipe:
 
     @property
     def titles(self) -> list[str]:
-        return numbered(cycle.name for cycle in self.cycles)
+        """A name for each cycle. Its two factors own parameters as `name` and `name_2`."""
+        return [title.replace("_", " ") for title in numbered(c.name for c in self.cycles)]
 
     def gp(self) -> GP:
         terms: list[Kernel] = [self.shape(name=self.main)]
@@ -62,8 +65,10 @@ class Recipe:
             terms = [LogScale(reduce(add, terms), self.logs)]
         for name, cycle in zip(self.titles, self.cycles, strict=True):
             period = cycle.period if cycle.name in CALENDAR else None
-            term: Kernel = Periodic(period=period, centred=True, columns=[self.time], name=name)
-            drift = Matern32(columns=[self.time], name=name)
+            term: Kernel = Periodic(
+                CYCLE_LENGTHSCALE, period=period, centred=True, columns=[self.time], name=name
+            )
+            drift = Matern12(columns=[self.time], name=name)
             terms.append(term * drift if self.drifting else term)
         terms += [White(name="nugget")] if self.nugget else []
         noise = Varying() if self.varying else None
@@ -79,6 +84,17 @@ class Position:
     recipe: Recipe
     learned: Learned
     solver: str | None
+    cycles: tuple[int, list[Cycle]]  # the column of time, and what its periodogram shows
+
+    @classmethod
+    def first(cls, recipe: Recipe, learned: Learned, solver: str | None) -> Self:
+        data = learned.model.data
+        kinds = [column.kind for column in data.schema.columns]
+        time, found = kinds.index("date") if "date" in kinds else 0, []
+        if "date" in kinds or kinds == ["number"]:
+            z = learned.model.likely_latent()
+            found = find_cycles(data.filled[:, time], z, "date" in kinds)
+        return cls(recipe, learned, solver, (time, found))
 
     @property
     def data(self) -> Data:
@@ -101,29 +117,29 @@ Steps: TypeAlias = Iterator[tuple[Recipe, Hints]]
 
 
 def cycles(at: Position) -> Steps:
-    columns, data = at.data.schema.columns, at.data
-    dated = [j for j, column in enumerate(columns) if column.kind == "date"]
-    if not (dated or (len(columns) == 1 and columns[0].kind == "number")) or not at.affords(2):
-        return
-    j = dated[0] if dated else 0
-    z = at.learned.evidence.model.likely_latent()
-    found = tuple(find_cycles(data.filled[:, j], z, bool(dated), MOST_CYCLES))
-    if found:
-        recipe = replace(at.recipe, time=columns[j].name, cycles=found, detail=Matern32)
-        span, size = np.ptp(data.filled[:, j]), min(cycle.size for cycle in found)
-        hints = {("detail", "amplitude"): size / 2, ("", "noise"): size / 4}
-        if len(columns) == 1:
-            hints["detail", "lengthscale"] = max(cycle.period for cycle in found) / 2
-        for name, cycle in zip(recipe.titles, found, strict=True):
-            hints |= {(name, "amplitude"): 1.5 * cycle.size, (name, "period"): cycle.period}
-            hints[f"{name}_2", "lengthscale"] = 2 * span
+    """One more cycle. With the first, the smooth term splits into a trend and short-term detail."""
+    time, found = at.cycles
+    taken = at.recipe.cycles
+    for cycle in found[found.index(taken[-1]) + 1 if taken else 0 :] if at.affords(2) else ():
+        name = at.data.schema.names[time]
+        recipe = replace(at.recipe, time=name, cycles=(*taken, cycle), detail=Matern32)
+        recipe = replace(recipe, shape=Matern52)
+        title, span = recipe.titles[-1], np.ptp(at.data.filled[:, time])
+        hints = {(title, "amplitude"): 1.5 * cycle.size, (title, "period"): cycle.period}
+        hints |= {(title, "lengthscale"): 1.0, (f"{title}_2", "lengthscale"): 10 * span}
+        if not taken:
+            hints |= {("detail", "amplitude"): cycle.size / 2, ("", "noise"): cycle.size / 4}
+        if at.data.x.shape[1] == 1 and cycle.period == max(c.period for c in recipe.cycles):
+            hints["detail", "lengthscale"], hints["trend", "lengthscale"] = cycle.period / 4, span
         yield recipe, hints
 
 
 def fewer_cycles(at: Position) -> Steps:
-    recipe = at.recipe
-    if len(recipe.cycles) > 1 and recipe.cycles[-1].name not in CALENDAR:
-        yield replace(recipe, cycles=recipe.cycles[:-1]), {}
+    """The first cycle may owe its gain to the detail that came with it."""
+    if len(at.recipe.cycles) == 1:
+        values = at.learned.values
+        hints = {("smooth", name): values["trend", name] for name in ("amplitude", "lengthscale")}
+        yield replace(at.recipe, cycles=()), hints
 
 
 def steady_cycles(at: Position) -> Steps:
@@ -160,6 +176,12 @@ def rougher(at: Position) -> Steps:
         yield replace(at.recipe, shape=SMOOTHNESS[i - 1]), {}
 
 
+def rougher_series(at: Position) -> Steps:
+    """Two smooth terms can mimic a random walk, but would forecast it too boldly."""
+    if at.data.x.shape[1] == 1:
+        yield from rougher(at)
+
+
 def smoother(at: Position) -> Steps:
     if at.recipe.shape is Matern52 and not at.linear_time:
         yield replace(at.recipe, shape=RBF), {}
@@ -186,8 +208,11 @@ def nugget(at: Position) -> Steps:
 
 
 def trend(at: Position) -> Steps:
-    if at.data.x.shape[1] == 1 and at.recipe.degree < 2 and at.affords(1):
-        yield replace(at.recipe, degree=at.recipe.degree + 1), {}
+    """A plane; or in a series a line, which leaves the kernel far less to explain."""
+    d = np.count_nonzero(~at.data.schema.labels)
+    if at.gaussian and d and at.affords(d):
+        scale = {(at.recipe.main, "amplitude"): at.learned.model.spread / 4}
+        yield replace(at.recipe, degree=1), scale if d == 1 and not at.recipe.cycles else {}
 
 
 def varying_noise(at: Position) -> Steps:
@@ -198,12 +223,14 @@ def varying_noise(at: Position) -> Steps:
 
 # Each is tried in turn, and again for as long as it gains.
 STEPS: list[Callable[[Position], Steps]] = [
+    rougher_series,
     cycles,
     fewer_cycles,
     nugget,
     warps,
     log_inputs,
     steady_cycles,
+    trend,
     detail,
     varying_noise,
     rougher,

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..errors import listing
@@ -16,14 +16,15 @@ WIDTH = 96
 MOST_INPUTS_SHOWN = 12
 
 
-def summary(model: "Posterior") -> str:
+def summary(model: "Posterior", row_numbers: Sequence[int] | None = None) -> str:
+    """`row_numbers` names the rows as the user's file does."""
     rows, inputs = model.x.shape
     title = (
         f"Gaussian process for {model.target!r}: {_count(rows, 'row')}, {_count(inputs, 'input')}"
     )
     lines = (
         textwrap.fill(text, WIDTH, initial_indent=f"  {label:<15}", subsequent_indent=" " * 17)
-        for label, text in (*_choices(model), *_findings(model))
+        for label, text in (*_choices(model), *_findings(model, row_numbers))
     )
     return "\n".join([title, *lines])
 
@@ -60,7 +61,7 @@ def _choices(model: "Posterior") -> Iterator[tuple[str, str]]:
     yield "solver", solver + f", with jitter {model.jitter:.2g}" * bool(model.jitter)
 
 
-def _findings(model: "Posterior") -> Iterator[tuple[str, str]]:
+def _findings(model: "Posterior", numbers: Sequence[int] | None) -> Iterator[tuple[str, str]]:
     data = model.data
     if data.target.levels:
         yield "predicts", f"the probability of {data.target.levels[-1]!r}"
@@ -74,7 +75,11 @@ def _findings(model: "Posterior") -> Iterator[tuple[str, str]]:
     scores = model.scores
     yield scores.method, repr(scores).partition(": ")[2]
     if model.outliers:
-        yield "wild values", f"rows {listing(model.outliers)}, counting from 0"
+        rows = listing(row if numbers is None else int(numbers[row]) for row in model.outliers)
+        fate = "; the model discounts them, and the scores leave them out" * bool(
+            model.gp.likelihood
+        )
+        yield "wild values", f"rows {rows}" + ", counting from 0" * (numbers is None) + fate
     if not scores.better_than_mean:
         yield "verdict", "The model predicts no better than the mean of the results."
     elif len(model.importance) > 1:

@@ -54,7 +54,7 @@ class LatentRoute(Route):
         theta = self.coordinates.theta(self.mode)
         self.evidence, given = Evidence(model, solver="dense").settled(theta)
         parts, x = model.split(theta), self.evidence.x
-        z, whole, own = self.evidence.posed(parts)
+        (z, whole), own = self.evidence.posed(parts), self.evidence.own_noise(parts)
         blur = self.evidence.cavity(theta, given).variance - given.cavity[1]
         usual = parts.kernel.diagonal(x).mean() + model.spread**2
         self._floor = JITTER * FLOOR * usual
