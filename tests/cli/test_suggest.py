@@ -163,6 +163,7 @@ def test_candidates_are_chosen_once_each_until_none_is_left(command):
 
 def test_what_is_given_need_not_be_in_the_list_of_candidates(command, runs):
     Path("list.csv").write_text("temperature,time,catalyst\n80,2,3\n90,4,3\n")
+    assert "--given solvent=VALUE" in command(f"{ASK} --candidates list.csv", status=2).err
     (row,) = command(f"{ASK} --candidates list.csv --given solvent=THF").rows
     assert [row[name] for name in ("temperature", "time", "catalyst", "solvent")] in (
         ["80", "2", "3", "THF"],

@@ -107,6 +107,7 @@ def test_a_named_encoding_replaces_the_usual_ones(table_of):
         (",a,y\nmin,0,\nmax,9,\n,1,2\n", r"\('min', 'max'\).*--skip-rows 2-3"),
         ("run,a,y\n1,1,2\n2,3,4\nAverage,2,3\n", "--skip-rows 4"),
         ("base,a,y\nKOH,1,2\nKOH,3,4\nTotal,4,6\n", "--skip-rows 4"),
+        ("n,base,y\n1,KOH,2\n2,KOH,4\n,Average,3\n", "--skip-rows 4"),
         ("a,y\n1,2\n".encode("utf_16_le"), "--encoding"),
         (b"a,y\n\x81\xff,2\n", "--encoding"),
         (b"PK\x03\x04 and no more", "cannot be opened as a workbook"),
@@ -120,6 +121,13 @@ def test_what_cannot_be_read_is_refused_by_row(table_of, content, message):
 def test_low_and_high_can_be_labels(table_of):
     table = table_of("speed,y\nlow,1\nmedium,2\nmedium,3\nhigh,4\n", ["y"])
     assert contents(table)["speed"] == ["low", "medium", "medium", "high"]
+
+
+def test_a_total_among_labels_is_a_label_only_on_the_users_word(table_of):
+    text = "reflux,y\nnone,1\npartial,2\ntotal,3\n"
+    with pytest.raises(InputError, match="--label reflux"):
+        table_of(text, ["reflux"])
+    assert len(table_of(text, labelled=["reflux"])) == 3
 
 
 def test_a_misspelt_column_gets_the_nearest(table_of):

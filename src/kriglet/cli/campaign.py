@@ -84,7 +84,7 @@ def open_sheet(path: Path, flags: Campaign, shared: list[str] | None = None) -> 
             f"suggest --save then keeps it in {plan_path(path)}."
         )
     wanted = [*result_names(flags), *assignments("--param", flags.param), *(flags.input or ())]
-    table = sheets.read(path, flags, [*wanted, *(flags.label or ())])
+    table = sheets.read(path, flags, [*wanted, *(flags.label or ())], sheets.label_columns(flags))
     sheet, roles, lines = assemble(table, flags, shared)
     sheets.give_account(sheet.table, roles, lines)
     for doubt in doubts(sheet.inputs, parse_params(flags.param), sheet.study.region):

@@ -38,6 +38,7 @@ def fit(
 ) -> None:
     """Fit a model that predicts one column from the others."""
     from kriglet.cli.training import facts, train
+    from kriglet.regression.summary import summary
 
     check_output(output, data)
     if output and output.suffix.lower() in (*WRITABLE, ".toml", ".db"):
@@ -55,4 +56,4 @@ def fit(
     if json:
         print_json(facts(model, rows))
     else:
-        print(printable(repr(model)))
+        print(printable(summary(model, rows.tolist())))

@@ -63,6 +63,8 @@ def read_inputs(
         chosen = replace(flags, input=[name for name in offered if table.matching(name)])
     names, ignored = sheets.choose_inputs(table, chosen, taken, [*declared, *pinned], campaign=True)
     _check_count(table, names, ignored)
+    if listed and not flags.input:
+        _refuse_unlisted(table, listed, ignored)
     candidates = _candidates(listed, names, declared, labels) if listed else None
     offered_values = candidates.values if candidates else {}
 
@@ -101,7 +103,12 @@ def read_candidates(flags: Campaign, wanted: Sequence[str]) -> Table:
     """Rows, sheets and separators belong to one file, so those flags do not carry over."""
     assert flags.candidates
     reading = Sheet(decimal=flags.decimal, missing=flags.missing)
-    listed = sheets.read(flags.candidates, reading, wanted)
+    labelled = sheets.label_columns(flags)
+    try:
+        listed = sheets.read(flags.candidates, reading, wanted, labelled)
+    except InputError as error:
+        error.add_note("Only --decimal, --missing and --label apply to the candidates' file.")
+        raise
     if not len(listed):
         raise InputError(f"{listed.path} has no candidates. Give each a row under the header.")
     # What is given holds for every candidate, unless the list has a column for it.
@@ -138,6 +145,17 @@ def _check_count(table: Table, names: list[str], ignored: Mapping[str, str]) -> 
             f"{table.path} has {len(names):,} inputs, and a campaign takes at most {MOST_INPUTS}. "
             "Choose some with --input."
         )
+
+
+def _refuse_unlisted(table: Table, listed: Table, ignored: Mapping[str, str]) -> None:
+    for name, reason in ignored.items():
+        twin = listed.matching(name)
+        if reason == sheets.NOT_NAMED and not (twin and listed.columns[twin].filled.any()):
+            given = shlex.quote(assignment(name, "VALUE"))
+            raise InputError(
+                f"{name!r} varies in {table.path}, but {listed.path} has no values for it. "
+                f"Add them there; or add --given {given} or --ignore {shlex.quote(name)}."
+            )
 
 
 def _read(

@@ -46,7 +46,10 @@ def predict(
     dialect = PLAIN
     columns: dict[str, Any]
     if data:
-        table = sheets.read(data, reading, [str(name) for name in model.schema.names])
+        kinds = {str(column.name): column.kind for column in model.schema.columns}
+        table = sheets.read(
+            data, reading, kinds, [name for name in kinds if kinds[name] == "label"]
+        )
         prediction = _predict(model, table, reading.noise)
         columns = {name: echoed(table, name).tolist() for name in table.columns}
         dialect = table.dialect or PLAIN

@@ -9,18 +9,23 @@ import numpy as np
 
 from kriglet.cli import options
 from kriglet.cli.output import say
-from kriglet.cli.params import assignments
+from kriglet.cli.params import assignments, parse_params
 from kriglet.errors import InputError, listing
+from kriglet.search.space import Choice
 from kriglet.tables.reading import read_table
 from kriglet.tables.roles import why_not_input
 from kriglet.tables.table import MOST_NAMED, Reading, Table, Values, counted
 from kriglet.tables.writing import cell_text, short
 
 DECIMALS = {"point": ".", ".": ".", "comma": ",", ",": ","}
+NOT_NAMED = "not among the inputs named by --input or in the plan"
 WIDEST_NAME = 32
 
 
-def read(path: Path, flags: options.Sheet, wanted: Collection[str]) -> Table:
+def read(
+    path: Path, flags: options.Sheet, wanted: Collection[str], labelled: Collection[str]
+) -> Table:
+    """`wanted` names find the header. `labelled` columns are known to hold labels."""
     reading = Reading(
         sheet=flags.sheet,
         encoding=_encoding(flags.encoding),
@@ -29,9 +34,15 @@ def read(path: Path, flags: options.Sheet, wanted: Collection[str]) -> Table:
         dates=_one_of("--dates", flags.dates, ("dmy", "mdy")),
         skip_rows=tuple(_span(part) for text in flags.skip_rows or () for part in text.split(",")),
         missing=tuple(flags.missing or ()),
+        labelled=labelled,
         blank=assignments("--blank", flags.blank),
     )
     return read_table(path, reading, wanted)
+
+
+def label_columns(flags: options.Campaign) -> list[str]:
+    declared = parse_params(flags.param)
+    return [*(flags.label or ()), *(name for name, p in declared.items() if isinstance(p, Choice))]
 
 
 def decimal_mark(text: str | None) -> str | None:
@@ -64,7 +75,7 @@ def choose_inputs(
         elif reason := why_not_input(table, name, campaign=campaign, alone=len(free) == 1):
             reasons[name] = reason
         elif only:
-            reasons[name] = "not one of the inputs named"
+            reasons[name] = NOT_NAMED
     return [name for name in free if name not in reasons], reasons
 
 

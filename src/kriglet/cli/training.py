@@ -3,21 +3,16 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 import kriglet as kg
 from kriglet.arrays import Array
 from kriglet.cli import sheets
 from kriglet.cli.options import Campaign
-from kriglet.cli.output import say
-from kriglet.cli.params import parse_params
 from kriglet.cli.plan import with_plan
 from kriglet.errors import InputError, unknown
-from kriglet.search.space import Choice
 from kriglet.tables.measured import refuse_measured
 from kriglet.tables.results import read_counts, read_noise, read_result, read_yes_no
 from kriglet.tables.roles import DATE_STAMP
-from kriglet.tables.table import Table, Values, row_list
+from kriglet.tables.table import Table, Values
 from kriglet.tables.values import read_column
 
 if TYPE_CHECKING:
@@ -43,7 +38,8 @@ def train(
         if not (goals := [*(flags.maximize or ()), *(flags.minimize or ())]):
             raise InputError(f"Say which column of {path} to predict: --target COLUMN.")
         target = goals[0]
-    table = sheets.read(path, flags, [target, *(flags.input or ()), *(flags.label or ())])
+    coded = sheets.label_columns(flags)
+    table = sheets.read(path, flags, [target, *(flags.input or ()), *coded], coded)
     target, noise = table.find(target), flags.noise and table.find(flags.noise)
     result = _read_target(table, target, family)
     if result.gaps.all():
@@ -54,8 +50,7 @@ def train(
         reasons = "".join(f"\n  {name!r}: {why}" for name, why in list(ignored.items())[:20])
         raise InputError(f"{path} has no input that varies. Name one with --input.{reasons}")
 
-    coded = [name for name, p in parse_params(flags.param).items() if isinstance(p, Choice)]
-    labels = {table.find(name) for name in [*(flags.label or ()), *coded]}
+    labels = {table.find(name) for name in coded}
     inputs = {name: read_column(table, name, "label" if name in labels else None) for name in names}
     if not flags.input:
         refuse_measured(table, inputs, {target: result}, labels)
@@ -77,8 +72,6 @@ def train(
         likelihood=getattr(kg, kind)() if (kind := LIKELIHOODS[family]) else None,
         solver=solver,
     )
-    if len(model.outliers):
-        say(f"The wild values are in {row_list(table.rows[np.sort(model.outliers)])} of {path}.")
     return model, table.rows
 
 

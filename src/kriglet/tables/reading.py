@@ -37,7 +37,7 @@ def read_table(path: Path, reading: Reading | None = None, wanted: Collection[st
     table = _table(path, grid, reading, keys)
     table = replace(table, content=content if grid.dialect else b"")
     refuse_swallowed_rows(table)
-    refuse_summary_rows(table, keys)
+    refuse_summary_rows(table, keys, {fold(name) for name in reading.labelled})
     return _with_gaps_explained(without_notes(table, keys))
 
 

@@ -1,9 +1,13 @@
 """Rows among the data that are not data: bounds, totals, notes."""
 
+import shlex
+from functools import partial
+
 import numpy as np
 
+from kriglet.arrays import Array
 from kriglet.errors import InputError, listing
-from kriglet.tables.cells import Cell
+from kriglet.tables.cells import Cell, Column
 from kriglet.tables.dates import date_parts
 from kriglet.tables.numbers import meant_as_number
 from kriglet.tables.spelling import fold
@@ -23,36 +27,38 @@ LONGEST_CAPTION = max(map(len, CAPTIONS)) + 1
 NOTE_NEEDS_COLUMNS = 3
 
 
-def refuse_summary_rows(table: Table, wanted: set[str]) -> None:
-    """Stop at rows that a caption in the first column marks as bounds or statistics."""
-    name, column = next(iter(table.columns.items()))
-    if column.parsed is not None:
-        return
+def refuse_summary_rows(table: Table, wanted: set[str], labelled: set[str]) -> None:
+    """Stop at rows whose first cell is a caption, unless the user calls its column labels."""
+    unstarted = np.ones(len(table), dtype=bool)
+    for name, column in table.columns.items():
+        if column.parsed is None and fold(name) not in labelled:
+            captioned = unstarted & _captioned(column, fold(name) in wanted)
+            if captioned.any():
+                rows = table.rows[captioned]
+                found = listing(column.cells[index] for index in np.flatnonzero(captioned))
+                raise InputError(
+                    f"{table.path}, {row_list(rows)} ({found}): bounds or totals, it seems, and "
+                    f"not data. Leave them out with --skip-rows {','.join(spans(rows))}, "
+                    f"or add --label {shlex.quote(name)} if these are labels."
+                )
+        unstarted &= ~column.filled
+        if not unstarted.any():
+            return
+
+
+def _captioned(column: Column, wanted: bool) -> Array:
+    """The rows with a caption. Each comes once, and among labels only a total's is believed."""
     cells = column.cells
-    captions = [
-        isinstance(cell, str) and len(cell) <= LONGEST_CAPTION and _caption(cell) in CAPTIONS
-        for cell in cells.distinct
-    ]
-    if not any(captions):
-        return
-    captioned = cells.spread(captions & (cells.counts() == 1), bool)
+    lone = cells.spread(cells.counts() == 1, bool)
+    captioned = lone & cells.where(partial(_is_caption, CAPTIONS))
+    if not captioned.any():
+        return captioned
     rest = column.take(np.flatnonzero(~captioned & column.filled))
     others = len(rest.filled)
-    if not others and captioned.all():
-        return
-    if others and kind_of(rest) == "label":
-        if fold(name) in wanted:
-            return
-        if len(rest.cells.distinct) < others:  # labels that repeat, not names of runs
-            captioned &= cells.where(lambda cell: _caption(str(cell)) in TOTALS)
-    if captioned.any():
-        rows = table.rows[captioned]
-        found = listing(cells[index] for index in np.flatnonzero(captioned))
-        raise InputError(
-            f"{table.path}, {row_list(rows)} ({found}): bounds or totals, it seems, and not data. "
-            f"Leave them out with --skip-rows {','.join(spans(rows))}, "
-            f"or add --label {name!r} if these are labels."
-        )
+    repeating = len(rest.cells.distinct) < others
+    if captioned.all() or (others and kind_of(rest) == "label" and (wanted or repeating)):
+        return lone & cells.where(partial(_is_caption, TOTALS))
+    return captioned
 
 
 def without_notes(table: Table, wanted: set[str]) -> Table:
@@ -90,5 +96,6 @@ def _is_remark(cell: Cell) -> bool:
     return isinstance(cell, str) and not (meant_as_number(cell) or date_parts(cell))
 
 
-def _caption(text: str) -> str:
-    return fold(text).removesuffix(":")
+def _is_caption(captions: set[str], cell: Cell) -> bool:
+    short = isinstance(cell, str) and len(cell) <= LONGEST_CAPTION
+    return short and fold(str(cell)).removesuffix(":") in captions

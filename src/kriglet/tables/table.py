@@ -1,6 +1,6 @@
 """A table with its header found, and the options for reading one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -31,6 +31,7 @@ class Reading:
     dates: str | None = None
     skip_rows: tuple[range, ...] = ()
     missing: tuple[str, ...] = ()
+    labelled: Collection[str] = ()
     blank: Mapping[str, str] = field(default_factory=dict)
 
 
