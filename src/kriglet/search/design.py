@@ -18,6 +18,9 @@ MOST_AVOIDED = 1024
 UNLIKE = 0.9
 # Two labels differ as two random numbers do. With more, each label would start from the centre.
 LABEL_GAP = 1 / 3
+# The first few runs keep to this share of each continuous range. From there they say more about
+# the rest of the region than they would from its edges.
+INNER_RUNS, INNER = 6, 0.5
 
 
 def starting_point(turn: Turn) -> Array | None:
@@ -27,6 +30,10 @@ def starting_point(turn: Turn) -> Array | None:
         return None
     draws = region.sample_x(DRAWS, turn.rng)
     runs = np.concatenate([turn.history.x, turn.batch])[-MOST_AVOIDED:]
+    if options is None and len(runs) < INNER_RUNS:
+        middle = draws.mean(axis=0) if region.constraints else 0.5
+        inner = region.settle(np.where(region.free, middle + INNER * (draws - middle), draws))
+        draws = inner if len(inner) else draws
     if options is not None:
         choices = options[turn.rng.choice(len(options), min(DRAWS, len(options)), replace=False)]
     elif len(runs):

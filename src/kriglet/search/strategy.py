@@ -1,46 +1,126 @@
-"""The default strategy: where to look next, once there are results to learn from."""
+"""The default strategy: where to look next, once there are results to learn from.
+
+Every step maximises expected improvement. One in three does so over the whole region. The others
+keep to a box around the best run, with a model of the nearest runs alone if noise allows. Once
+that spot is exhausted, most steps go to looking for a better one.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from kriglet.arrays import Array
-from kriglet.search.ascent import ascend, mutated
-from kriglet.search.scoring import Score
+from kriglet.search.acquisitions import log_expected_improvement
+from kriglet.search.climb import Box, highest
 from kriglet.search.space import Space
+from kriglet.search.surrogate import Surrogate, fit_surrogate
 from kriglet.search.turn import Turn
 
-# Half the draws cover the region, and half surround the best point at many scales.
-DRAWS = 512
-# The best few draws are climbed together, for at most this many steps.
-CLIMBS, CLIMB_STEPS = 5, 20
+# Even with many parameters, a poor model soon chooses better than an even spread does.
+FEWEST_STARTS, MOST_STARTS = 4, 6
+# One step in this many is wide.
+CYCLE = 3
+# The box reaches as far as this many runs for each number, and at most this share of each range.
+RUNS_IN_BOX, WIDEST_BOX = 2, 0.25
+# The local model has this many runs for each parameter, and for one more.
+LOCAL_RUNS = 4
+# It is used while the sd of the noise is under this share of the sd of those runs' results.
+MOST_NOISE = 0.5
+# Its sd is scaled by this. The wide steps explore, so the local ones can afford to be greedy.
+LOCAL_DOUBT = 0.5
+# A wide step must promise this many sds of the noise. That sends it to where the function differs
+# measurably from the best run, which is where it teaches something.
+WIDE_MARGIN = 0.7
+# Runs within this share of every range from the best one are on its spot. The spot is exhausted
+# when the runs in the box differ by less than EXHAUSTED of their lead over the best tenth off it.
+SPOT, EXHAUSTED = 0.02, 3e-3
+# Leaving it takes a model that is this much less sure, and a promise of this many of its sds.
+ESCAPE_DOUBT, ESCAPE_MARGIN = 2.0, 0.3
+
+
+class Step(NamedTuple):
+    models: tuple[Surrogate, ...]
+    box: Box | None = None
+    doubt: float = 1.0
+    margin: float = 0.0
 
 
 def starts(space: Space) -> int:
     """How many runs are spread evenly before the model takes over."""
-    return min(10, max(4, len(space.names) + 2))
+    return min(max(len(space.names) + 2, FEWEST_STARTS), MOST_STARTS)
 
 
 def next_point(turn: Turn) -> Array | None:
-    region, score, rng = turn.region, turn.score(), turn.rng
-    if turn.options is not None:
-        return turn.best_new(turn.options, score(turn.options))
-    near = region.settle(mutated(region, np.tile(turn.incumbent, (DRAWS // 2, 1)), rng))
-    x = np.concatenate([region.sample_x(DRAWS // 2, rng), near])
-    if region.constraints or not region.free.all():
-        return turn.best_new(*ascend(region, score, x, rng))
-    scores = score(x)
-    climbed = _climb(score, x[np.argsort(-scores)[:CLIMBS]], turn.models[0].lengthscales)
-    return turn.best_new(np.concatenate([x, climbed]), np.append(scores, score(climbed)))
+    models, box, doubt, margin = _step(turn)
+
+    def gain(mean: Array, std: Array, best: float) -> Array:
+        return log_expected_improvement(mean, doubt * std, best - margin)
+
+    return highest(turn, turn.score(_sure_of_best(turn, models), gain), models[0].lengthscales, box)
 
 
-def _climb(score: Score, x: Array, lengthscales: Array) -> Array:
-    """L-BFGS on the sum of the scores, in units of the lengthscales."""
+def _sure_of_best(turn: Turn, models: tuple[Surrogate, ...]) -> tuple[Surrogate, ...]:
+    """Doubt that a point shares with the best run cannot make it the better of the two.
 
-    def loss(flat: Array) -> tuple[float, Array]:
-        values, gradient = score.with_gradient(flat.reshape(x.shape) * lengthscales)
-        return -values.sum(), -(gradient * lengthscales).ravel()
+    Believing the models there removes that part, which under noise would draw every run to it.
+    """
+    if not (turn.x == turn.incumbent).all(axis=1).any():
+        return models  # it is a guess, and may be well worth trying
+    return tuple(model.believing(turn.incumbent[None]) for model in models)
 
-    bounds = [(0, top) for top in 1 / lengthscales] * len(x)
-    start, options = (x / lengthscales).ravel(), {"maxfun": CLIMB_STEPS}
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return np.clip(found.x.reshape(x.shape) * lengthscales, 0, 1)
+
+def _step(turn: Turn) -> Step:
+    space, models, beat = turn.region.space, turn.models, turn.number % CYCLE
+    if space.labels.all():
+        return Step(models)
+    gaps = np.abs(turn.x - turn.incumbent)
+    gaps[:, space.labels] = gaps[:, space.labels] > 0
+    distances = gaps[:, ~space.labels].max(axis=1)
+    in_box = np.argsort(distances, kind="stable")[: RUNS_IN_BOX * (~space.labels).sum() + 1]
+    # Further models are fitted only to one goal that is continuous and has no told noise.
+    plain = len(models) == 1 and turn.region.free.any() and not turn.history.cost_noise.any()
+    if plain and beat < CYCLE - 1 and (fresh := _model_without_spot(turn, gaps, in_box)):
+        return Step((fresh,), None, ESCAPE_DOUBT, ESCAPE_MARGIN)
+    if beat == 0:
+        return Step(models, margin=WIDE_MARGIN * math.sqrt(min(model.noise for model in models)))
+    box = _trust_box(turn, distances[in_box[-1]])
+    local = _local_model(turn, gaps) if plain else None
+    return Step((local,), box, LOCAL_DOUBT) if local else Step(models, box)
+
+
+def _model_without_spot(turn: Turn, gaps: Array, in_box: Array) -> Surrogate | None:
+    """If the best spot is exhausted, a model that has just one run from it.
+
+    A crowd of almost equal results makes the whole model sure that nowhere else can compete.
+    """
+    away, near = gaps.max(axis=1), turn.y[in_box]
+    kept = away > SPOT
+    others = np.sort(turn.y[kept])
+    if not len(others) or np.ptp(near) > EXHAUSTED * (others[len(others) // 10] - near.min()):
+        return None
+    kept[np.argmin(away)] = True
+    return fit_surrogate(turn.region.space, turn.x[kept], turn.y[kept])
+
+
+def _trust_box(turn: Turn, reach: float) -> Box:
+    """It narrows by itself as runs gather round the best one, and widens when that moves on."""
+    # A parameter with few values may always move by one of them.
+    one_step = 1 / np.maximum(turn.region.space.sizes - 1, 1)
+    radius = np.maximum(min(reach or WIDEST_BOX, WIDEST_BOX), one_step)
+    return np.maximum(turn.incumbent - radius, 0), np.minimum(turn.incumbent + radius, 1)
+
+
+def _local_model(turn: Turn, gaps: Array) -> Surrogate | None:
+    """A model with its own warp and lengthscales, which sees detail that the whole one blurs."""
+    space, [whole] = turn.region.space, turn.models
+    count = LOCAL_RUNS * (len(space.names) + 1)
+    if len(turn.x) <= count:
+        return None
+    squares = gaps**2 @ whole.lengthscales**-2
+    nearest = np.sort(np.argsort(squares, kind="stable")[:count])
+    x, y = turn.x[nearest], turn.y[nearest]
+    reach = float(np.median(np.ptp(x[:, ~space.labels], axis=0)))
+    if not reach or math.sqrt(whole.noise) > MOST_NOISE * whole.warp(y).std():
+        return None
+    return fit_surrogate(space, x, y, reach=reach)

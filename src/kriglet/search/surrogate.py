@@ -1,89 +1,105 @@
-"""The search's model of one cost: a Matérn-5/2 GP, fitted under priors that suit a unit cube."""
+"""The search's model of one cost. Users never see it: its scale is its own, and may be warped."""
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
 
 from kriglet.arrays import Array
-from kriglet.kernels.catalogue import Matern52
-from kriglet.kernels.settings import Scales
+from kriglet.search.evidence import Evidence, Runs, most_probable, with_bowl, without_bowl
 from kriglet.search.space import Space
 from kriglet.solvers.dense import Dense
 
-# Log-normal priors (median, log sd). A lengthscale's median is further multiplied by √d.
-AMPLITUDE, LENGTHSCALE, NOISE = (1.0, 1.0), (0.25, 0.7), (1e-3, 3.0)
-# The least noise variance: low enough to interpolate, high enough to factorise.
-LEAST_NOISE = 2e-9
-# Past this many rows the fit uses the best half of this number, and an even spread of the rest.
+# Past this many rows the model keeps the best half of this number, and an even spread of the rest.
 MOST_ROWS = 400
+# Hyperparameters are learned from a number of rows that has this many significant bits. So they
+# miss at most the latest eighth, and one fit serves several suggestions.
+SIGNIFICANT_BITS = 4
+# The noise variance of a result that is taken as exact, as a share of its prior variance.
+EXACT = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class Surrogate:
+    labels: Array
     solver: Dense
-    targets: Array
-    centre: float
-    scale: float
+    weights: Array
     noise: float
+    """The variance of a measurement, beyond what was told."""
+    warp: Callable[[Array], Array]
+    """Costs on the model's scale. With a real warp, only those within the range of the runs."""
 
     @property
     def lengthscales(self) -> Array:
-        return np.exp(self.solver.kernel.theta[1:])
-
-    def warp(self, values: Array) -> Array:
-        return (values - self.centre) / self.scale
-
-    @cached_property
-    def _weights(self) -> Array:
-        return self.solver.solve(self.targets)
+        return np.exp(self.solver.kernel.theta[1:-1])
 
     def predict(self, x: Array) -> tuple[Array, Array]:
-        mean, variance = self.solver.predict(x, self.targets[:, None])
-        return mean[:, 0], variance
+        """Mean and variance."""
+        solver, rows = self.solver, with_bowl(x, self.labels)
+        cross = solver.kernel.block(rows, solver.x).values
+        mean, whitened = cross @ self.weights, solver.whiten(cross)
+        return mean, np.maximum(solver.kernel.diagonal(rows) - np.vecdot(whitened, whitened), 0)
 
     def predict_with_gradient(self, x: Array) -> tuple[Array, Array, Array, Array]:
-        block = self.solver.kernel.block(x, self.solver.x)
-        solved = self.solver.solve(block.values.T).T
-        variance = self.solver.kernel.diagonal(x) - (solved * block.values).sum(axis=1)
-        mean_slope = block.input_gradient(np.broadcast_to(self._weights, solved.shape))
-        return block.values @ self._weights, variance, mean_slope, block.input_gradient(-2 * solved)
+        """Mean and variance, then the gradient of each."""
+        solver, rows = self.solver, with_bowl(x, self.labels)
+        block = solver.kernel.block(rows, solver.x)
+        solved = solver.solve(block.values.T).T
+        variance = solver.kernel.diagonal(rows) - np.vecdot(solved, block.values)
+        # Of the prior variance, only the bowl's share changes from place to place.
+        bowl = solver.kernel.terms[1].block(rows, rows).input_gradient(np.eye(len(x)))
+        by_mean = block.input_gradient(self.weights + np.zeros(solved.shape))
+        by_variance = 2 * (bowl - block.input_gradient(solved))
+        by_mean, by_variance = without_bowl(np.array([by_mean, by_variance]), x, self.labels)
+        return block.values @ self.weights, variance, by_mean, by_variance
 
     def covariance(self, x: Array) -> Array:
-        return self.solver.covariance(x)
+        return self.solver.covariance(with_bowl(x, self.labels))
 
-    def believing(self, x: Array) -> "Surrogate":
-        solver = self.solver.extend(x, np.full(len(x), LEAST_NOISE))
-        return replace(self, solver=solver, targets=np.append(self.targets, self.predict(x)[0]))
+    def believing(self, x: Array) -> Self:
+        """The model after finding its own mean at `x`: the same mean, and less doubt."""
+        rows = with_bowl(x, self.labels)
+        solver = self.solver.extend(rows, EXACT * self.solver.kernel.diagonal(rows))
+        return replace(self, solver=solver, weights=np.append(self.weights, np.zeros(len(x))))
 
 
 def fit_surrogate(
-    space: Space, x: Array, y: Array, noise: Array | None = None, *, warp: bool = True
+    space: Space,
+    x: Array,
+    y: Array,
+    noise: Array | None = None,
+    *,
+    warp: bool = True,
+    reach: float = 1.0,
 ) -> Surrogate:
-    """`noise` is each row's known sd. Without `warp`, the model's scale is affine in `y`."""
-    noise = np.zeros(len(y)) if noise is None else noise
-    if len(y) > MOST_ROWS:
-        best, rest = np.split(np.argsort(y, kind="stable"), [MOST_ROWS // 2])
-        rows = np.concatenate([best, rest[:: math.ceil(len(rest) / len(best))]])
-        x, y, noise = x[rows], y[rows], noise[rows]
-    centre, scale = y.mean(), y.std() or abs(y[0]) or 1.0
-    targets, known, d = (y - centre) / scale, (noise / scale) ** 2, x.shape[1]
-    medians, widths = np.transpose([AMPLITUDE, *[LENGTHSCALE] * d, NOISE])
-    medians[1:-1] *= math.sqrt(d) * np.where(space.labels, 2, 1)
-    likely = np.log(medians)
-    first = Dense(Matern52().bind(Scales(x, space.labels)), x, known)
+    """`noise` is each row's known sd, and `reach` the share of each range that the rows span.
 
-    def solver_at(theta: Array) -> Dense:
-        return first.at(first.kernel.at(theta[:-1]), known + math.exp(theta[-1]))
+    Without `warp`, the model's scale is a straight line in `y`.
+    """
+    known = np.zeros(len(y)) if noise is None else noise
+    # Known noise is stated on the costs' own scale, and equal costs have no shape to learn.
+    warp = bool(warp and np.ptp(y) and not known.any())
 
-    def loss(theta: Array) -> tuple[float, Array]:
-        solver, z = solver_at(theta), (theta - likely) / widths
-        value = (targets @ solver.solve(targets) + solver.log_determinant + z @ z) / 2
-        by_theta, by_noise = solver.gradient(targets[:, None])
-        return value, z / widths - np.append(by_theta, by_noise.sum() * math.exp(theta[-1]))
+    def first(count: int) -> Runs:
+        rows = _kept(y[:count])
+        return Runs(space.labels, x[rows], y[rows], known[rows], reach, warp)
 
-    bounds = [(middle - 5, middle + 5) for middle in likely[:-1]] + [(math.log(LEAST_NOISE), 1)]
-    theta = minimize(loss, likely, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-4).x
-    return Surrogate(solver_at(theta), targets, centre, scale, math.exp(theta[-1]))
+    spare = max(len(y).bit_length() - SIGNIFICANT_BITS, 0)
+    theta = most_probable(first(len(y) >> spare << spare))
+    evidence = Evidence(first(len(y)))
+    model = evidence.conditioned(theta)
+
+    def on_scale(costs: Array) -> Array:
+        z = evidence.warped((costs - evidence.best) / evidence.range, theta).z
+        return (z - model.mean) / model.scale
+
+    return Surrogate(space.labels, model.solver, model.weights, model.noise, on_scale)
+
+
+def _kept(y: Array) -> Array | slice:
+    if len(y) <= MOST_ROWS:
+        return slice(len(y))
+    best, rest = np.split(np.argsort(y, kind="stable"), [MOST_ROWS // 2])
+    spread = np.linspace(0, len(rest) - 1, len(best), dtype=int)
+    return np.concatenate([best, np.sort(rest)[spread]])

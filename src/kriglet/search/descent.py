@@ -1,0 +1,34 @@
+"""A few steps of L-BFGS within bounds, for the fit of the model and the climb of a score."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import fmin_l_bfgs_b
+
+from kriglet.arrays import Array
+
+# Stop when a step gains less than this share of the loss, or than this much if the loss is small.
+TOLERANCE = 1e-4
+
+
+def minimised(
+    loss: Callable[[Array], tuple[float, Array]],
+    start: Array,
+    bounds: tuple[Array, Array],
+    unit: Array,
+    evaluations: int,
+) -> Array:
+    """`loss` returns its gradient too. The first step is about one `unit`, shaped like `start`."""
+
+    def in_units(flat: Array) -> tuple[float, Array]:
+        value, gradient = loss(flat.reshape(unit.shape) * unit)
+        return value, (gradient * unit).ravel()
+
+    found, *_ = fmin_l_bfgs_b(
+        in_units,
+        (start / unit).ravel(),
+        bounds=np.transpose([(bound / unit).ravel() for bound in bounds]),
+        maxfun=evaluations - 1,
+        factr=TOLERANCE / np.finfo(float).eps,
+    )
+    return found.reshape(unit.shape) * unit
