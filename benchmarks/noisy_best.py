@@ -1,6 +1,6 @@
 """Whether `study.best` is honest under noise: its interval, and its choice of trial.
 
-python benchmarks/noisy_best.py [--seeds 20]
+python benchmarks/noisy_best.py [--seeds 30]
 """
 
 import argparse
@@ -40,6 +40,11 @@ def ackley(x):
     return -20 * np.exp(-0.2 * np.sqrt((z**2).mean())) - np.exp(np.cos(2 * np.pi * z).mean())
 
 
+def rastrigin(x):
+    z = 8 * x - 3
+    return (z**2 + 10 - 10 * np.cos(2 * np.pi * z)).sum()
+
+
 def flat(x):
     return 0.0
 
@@ -51,6 +56,7 @@ PROBLEMS = [
     (branin, 2, 10.0, 40),
     (hartmann, 3, 0.3, 40),
     (ackley, 3, 0.5, 50),
+    (rastrigin, 2, 3.0, 40),
     (bowl, 6, 0.1, 50),
     (flat, 2, 1.0, 30),
 ]
@@ -91,7 +97,7 @@ def rows(seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=30)
     header = [
         "problem",
         "runs",

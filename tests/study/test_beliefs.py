@@ -133,7 +133,7 @@ def test_the_front_agrees_with_moocore(rng):
     study.add({"x": rng.random(40)} | dict(zip("abc", results.T, strict=True)))
     kept = moocore.is_nondominated(results, maximise=[True, True, False], keep_weakly=True)
     assert {trial.number for trial in study.pareto} == set(np.flatnonzero(kept))
-    assert "Pareto front holds" in study.advice()
+    assert f"Pareto front: {kept.sum()}." in study.advice()
     with pytest.raises(kg.KrigletError, match="Pareto"):
         _ = study.best
 

@@ -66,7 +66,7 @@ def advise(beliefs: Beliefs, given: Mapping[str, Any] | None) -> Advice:
     if len(plan.goals) > 1:
         idle = standing.since_gain(plan, standing.within(region, beliefs.trials))
         size = len(standing.front(plan, contenders))
-        outlook = f"The Pareto front holds {size} trials; {idle} have finished since it last grew."
+        outlook = f"Trials on the Pareto front: {size}. Trials since it last grew: {idle}."
         promising = idle < SETTLED
     else:
         best = find_best(beliefs, given)
@@ -100,6 +100,10 @@ def _advice(lines: Sequence[str], **facts: Any) -> Advice:
     return advice
 
 
+def _rounded(value: float, digits: int = 2) -> str:
+    return f"{float(f'{value:.{digits}g}'):.12g}"
+
+
 def _used_up(beliefs: Beliefs, given: Mapping[str, Any] | None) -> bool:
     region, space = beliefs.plan.region.given(given), beliefs.plan.space
     if region.listed is None:
@@ -113,7 +117,7 @@ def _trust(beliefs: Beliefs, goal: Goal) -> tuple[bool, str]:
     if scores.better_than_mean:
         return True, (
             f"The model predicts {goal.name} better than the mean does: it misses a trial that "
-            f"it has not seen by about {scores.rmse:.2g} (R² {scores.r2:.2f})."
+            f"it has not seen by about {_rounded(scores.rmse)} (R² {scores.r2:.2f})."
         )
     return False, (
         f"The model predicts {goal.name} no better than the mean does. "
@@ -138,8 +142,8 @@ def _outlook(
     there = beliefs.model(goal.name).predict(beliefs.columns([best.params]))
     noise = np.sqrt(np.maximum(there.std_observed**2 - there.std**2, 0)).item()
     sentence = (
-        f"The likely gain in {goal.name} over the best so far ({best.value:.4g}) is about "
-        f"{gain:.2g}, with one chance in ten of more than {hope:.2g}."
+        f"The likely gain in {goal.name} over the best so far ({_rounded(best.value, 4)}) is about "
+        f"{_rounded(gain)}, with one chance in ten of more than {_rounded(hope)}."
     )
     return gain, bool(hope > max(WORTHWHILE * span, VISIBLE * noise)), sentence
 

@@ -18,8 +18,10 @@ WINNERS_LEVEL = 0.99
 NOISE_EVIDENCE = 1.5
 # "Without" is this share of the results' sd, which keeps the algebra sound.
 NO_NOISE = 1e-5
-# The test looks at this many trials round the record.
-TESTED_TRIALS = 150
+# The models that give a second opinion on a trial look at this many round it.
+NEAR_TRIALS = 150
+# Luck is at most this many median errors, which is 2.7 sds of normal noise.
+MOST_LUCK = 4
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -58,7 +60,7 @@ def find_best(beliefs: Beliefs, given: Mapping[str, Any] | None) -> Best:
     goal, beliefs = beliefs.goal(), beliefs.focused(given)
     chosen = record = beliefs.record(given)
     value = record.results[goal.name]
-    if _is_noisy(beliefs, goal, record):
+    if noisy := _is_noisy(beliefs, goal, record):
         trials = beliefs.contenders(given)
         columns = beliefs.columns([trial.params for trial in trials])
         means = beliefs.model(goal.name).predict(columns).mean
@@ -70,7 +72,7 @@ def find_best(beliefs: Beliefs, given: Mapping[str, Any] | None) -> Best:
         **vars(chosen),
         goal=goal.name,
         value=value,
-        interval=_interval(beliefs, goal, chosen, value),
+        interval=_interval(beliefs, goal, chosen, value, noisy),
         observed=chosen.results[goal.name],
         record=record,
     )
@@ -95,7 +97,7 @@ def _is_noisy(beliefs: Beliefs, goal: Goal, record: Trial) -> bool:
     if record.noise.get(goal.name) == 0:
         return False
 
-    near = beliefs.nearest(trials, record, TESTED_TRIALS)
+    near = beliefs.nearest(trials, record, NEAR_TRIALS)
     if not (spread := values_of(near, goal.name).std()):
         return False
     noisy, exact = (
@@ -105,18 +107,28 @@ def _is_noisy(beliefs: Beliefs, goal: Goal, record: Trial) -> bool:
     return noisy - exact > NOISE_EVIDENCE
 
 
-def _interval(beliefs: Beliefs, goal: Goal, trial: Trial, value: float) -> tuple[float, float]:
-    """The model's interval, stretched for the two ways in which it errs about a winner.
-
-    It may have smoothed away a sharp peak, so the good end reaches the measurement. It may have
-    taken luck for signal, so the bad end reaches what the other trials alone would allow.
-    """
+def _interval(
+    beliefs: Beliefs, goal: Goal, trial: Trial, value: float, noisy: bool
+) -> tuple[float, float]:
+    """The model's interval, stretched for the two ways in which it errs about a winner."""
     model, trials, gp = beliefs.model(goal.name), beliefs.measured(goal.name), beliefs.plan.gp
-    if trial.noise.get(goal.name, gp and gp.noise) == 0 and value == trial.results[goal.name]:
+    observed, there = trial.results[goal.name], beliefs.columns([trial.params])
+    if trial.noise.get(goal.name, gp and gp.noise) == 0 and value == observed:
         return value, value
-    ends = model.predict(beliefs.columns([trial.params])).interval(WINNERS_LEVEL)
-    reached = [value, trial.results[goal.name], *(end.item() for end in ends)]
-    if trial in trials and not trial.noise.get(goal.name):
-        bad_end = model.loo().interval(LEVEL)[0 if goal.maximize else 1]
-        reached.append(float(bad_end[trials.index(trial)]))
+    reached = [value, *(end.item() for end in model.predict(there).interval(WINNERS_LEVEL))]
+    good, bad = (1, 0) if goal.maximize else (0, 1)
+    if noisy and gp is None:
+        # It may have smoothed a sharp peak away, which a rough model does not.
+        near = beliefs.nearest(trials, trial, NEAR_TRIALS)
+        rough = beliefs.fit(near, goal.name, kg.GP(kg.Matern12()))
+        reached.append(rough.predict(there).interval(LEVEL)[good].item())
+    elif not noisy and trial in trials:
+        # It may have taken luck for signal. The other trials limit how much: by what they predict
+        # here, and by how closely they predict each other, which noise would not allow.
+        others = model.loo()
+        predicted = others.interval(LEVEL)[bad][trials.index(trial)]
+        unlucky = observed - goal.sign * MOST_LUCK * np.median(np.abs(others.mean - model.y))
+        reached.append(float(max(predicted, unlucky, key=lambda end: goal.sign * end)))
+        if not model.scores.better_than_mean:
+            reached.append(float(model.y.mean()))
     return min(reached), max(reached)
