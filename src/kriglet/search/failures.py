@@ -34,8 +34,9 @@ VAGUEST = 1e3
 MOST_RUNS = 200
 # An optimum beyond the edge promises so much that no chance of failing would keep the search out.
 # So a wall stands some sds inside the edge: WARINESS more for each of the LATEST runs that failed
-# in a bad place, past the TOLERATED number. That settles at about one failure in six.
-LATEST, TOLERATED, WARINESS, WALL = 14, 1.3, 1.5, 1e6
+# in a bad place, past the TOLERATED number. That settles at about one failure in six. There is no
+# wall while failures look like luck.
+LATEST, TOLERATED, WARINESS, WALL = 14, 0.8, 1.5, 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +61,10 @@ def success_term(space: Space, history: History) -> Term:
     """The log chance that a run succeeds, with a wall that recent failures move inwards."""
     finished = np.flatnonzero(~history.pending)[-MOST_RUNS:]
     failed = history.failed[finished]
-    hidden, noise = _fit(space, history.x[finished], np.where(failed, -1.0, 1.0))
+    hidden, noise, skill = _fit(space, history.x[finished], np.where(failed, -1.0, 1.0))
     mean, variance = hidden.predict(hidden.solver.x[-LATEST:])
     foreseen = failed[-LATEST:] * special.ndtr(-mean / np.sqrt(variance + noise))
-    margin = WARINESS * (foreseen.sum() - TOLERATED)
+    margin = WARINESS * (foreseen.sum() - TOLERATED) if skill > 0 else -np.inf
 
     def function(means: Array, stds: Array) -> Array:
         z = means[0] / np.sqrt(stds[0] ** 2 + noise)
@@ -72,7 +73,8 @@ def success_term(space: Space, history: History) -> Term:
     return Term((hidden,), function)
 
 
-def _fit(space: Space, x: Array, signs: Array) -> tuple[_Hidden, float]:
+def _fit(space: Space, x: Array, signs: Array) -> tuple[_Hidden, float, float]:
+    """The GP, its noise variance, and how much better than luck it foretells runs left out."""
     d = x.shape[1]
     kernel = (Constant(amplitude=0.5) + Matern52(amplitude=1)).bind(Scales(x, space.labels))
     medians, widths = np.transpose([*[LENGTHSCALE] * d, NOISE_VARIANCE])
@@ -98,14 +100,21 @@ def _fit(space: Space, x: Array, signs: Array) -> tuple[_Hidden, float]:
             heading = np.sign(slope)
             theta = theta + steps * heading
         sites, variances = updated
-    return _Hidden(solver, sites), noise
+    mean, variance = _left_out(solver, sites, variances)
+    luck = np.log(((signs[:, None] == signs).sum(axis=1) - 0.5) / len(signs))
+    skill = special.log_ndtr(signs * mean / np.sqrt(variance)) - luck
+    return _Hidden(solver, sites), noise, skill.sum()
+
+
+def _left_out(solver: Dense, sites: Array, variances: Array) -> tuple[Array, Array]:
+    """The mean and variance at each run, from all the others."""
+    precision = solver.precision_diagonal()
+    return sites - solver.solve(sites) / precision, np.maximum(1 / precision - variances, 1e-10)
 
 
 def _sweep(solver: Dense, sites: Array, variances: Array, signs: Array) -> tuple[Array, Array]:
     """Each pseudo-observation, moved towards what its outcome adds to all the others."""
-    precision = solver.precision_diagonal()
-    mean = sites - solver.solve(sites) / precision
-    variance = np.maximum(1 / precision - variances, 1e-10)
+    mean, variance = _left_out(solver, sites, variances)
     z = signs * mean / np.sqrt(variance)
     pull = math.sqrt(2 / math.pi) / special.erfcx(np.minimum(-z, 1e3) / math.sqrt(2))
     shrink = np.clip(pull * (pull + z), variance / (VAGUEST + variance), 1 - 1e-6)

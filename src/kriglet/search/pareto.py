@@ -7,7 +7,7 @@ import numpy as np
 from kriglet.arrays import Array
 from kriglet.search.acquisitions import Gain
 
-# How far beyond the front the worst corner that counts lies, in ranges of each cost, trial by trial.
+# How far beyond the front the worst corner that counts lies, in ranges of each cost, by trial.
 # A near corner fills the front in, and a far one extends it. With a near one alone, a front that
 # bulges away from the best corner stays one point for a long time.
 MARGINS = (1.0, 0.03, 0.03)
