@@ -68,6 +68,16 @@ def test_same_holds_across_a_batch_and_picks_a_value_with_room(campaign):
     assert [point["heat"] for point in plate.ask(6, same=["heat"])] == [3] * 6
 
 
+def test_same_backs_away_from_a_corner_that_holds_only_one_point(campaign):
+    run = campaign(dict.fromkeys("abc", (0, 1)), ["a + b + c == 1"])
+    for a, b, c in np.random.default_rng(0).dirichlet([1, 1, 1], 12):
+        run.tell({"a": a, "b": b, "c": c}, -a)
+    assert run.ask()[0]["a"] == pytest.approx(1)
+    points = run.ask(4, same=["a"])
+    assert [len({point[name] for point in points}) for name in "ab"] == [1, 4]
+    assert points[0]["a"] > 0.8
+
+
 @pytest.mark.parametrize("given", [0.83, 1.0])
 def test_given_aims_at_the_best_for_that_setting_learning_from_the_rest(campaign, given):
     run = campaign(SQUARE)

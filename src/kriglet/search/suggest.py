@@ -29,6 +29,8 @@ DRAWS = 512
 LAST_DRAWS = 8_192
 # Thompson sampling draws jointly at this many points: the cost is their number cubed.
 JOINT_POINTS = 384
+# Shared values that leave no room for a batch move these shares of the way to a random point.
+RETREATS = np.array([[0.1], [0.4], [1.0]])
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,9 @@ def suggest(
     turn = Turn(region, learned, history.x[:0], seed, acquisition)
     # The matrices are too small to gain from threads, whose number would change the last digits.
     with one_blas_thread():
-        turn = _with_room(turn, same, n) if same and n > 1 else turn
-        return list(islice(_in_turn(turn, starts, same), n))
+        if same and n > 1:
+            return _sharing(turn, starts, same, n)
+        return list(islice(_in_turn(turn, starts), n))
 
 
 def optimum(
@@ -88,14 +91,13 @@ def optimum(
     return space.decode(region.values(x[np.argsort(-scores, kind="stable")[:DRAWS]])[:1])[0]
 
 
-def _in_turn(turn: Turn, starts: int, same: Sequence[str]) -> Iterator[Suggestion]:
+def _in_turn(turn: Turn, starts: int) -> Iterator[Suggestion]:
     """One point after another, each allowing for those before it."""
     space = turn.region.space
     while (values := _next_values(turn, starts)) is not None:
         x, [params] = space.to_unit(values), space.decode(values)
         yield Suggestion(params, turn.learned.chance(x[0]))
-        region = turn.region.given({name: params[name] for name in same})
-        turn = replace(turn, region=region, batch=np.concatenate([turn.batch, x]))
+        turn = replace(turn, batch=np.concatenate([turn.batch, x]))
 
 
 def _next_values(turn: Turn, starts: int) -> Array | None:
@@ -132,6 +134,29 @@ def _as_asked(turn: Turn) -> Array | None:
     if turn.options is not None:
         return turn.best_new(x, score(x))
     return turn.best_new(*ascend(region, score, x, rng))
+
+
+def _sharing(turn: Turn, starts: int, same: Sequence[str], n: int) -> list[Suggestion]:
+    """A batch that takes the values of `same` from the best single point, if they leave room."""
+    turn = _with_room(turn, same, n)
+    region, space = turn.region, turn.region.space
+    longest = list(islice(_in_turn(turn, starts), 1))
+    leads = [suggestion.params for suggestion in longest]
+    if leads and turn.options is None:
+        best, anywhere = space.to_unit(space.encode(leads)), region.sample_x(1, turn.rng)
+        shares = np.where(space.labels, np.floor(RETREATS), RETREATS)
+        leads += space.decode(region.values(best + shares * (anywhere - best)))
+    for lead in leads:
+        try:
+            shared = region.given({name: lead[name] for name in same})
+        except InputError:  # so little is left that not even the lead was found again
+            continue
+        longest = max(
+            list(islice(_in_turn(replace(turn, region=shared), starts), n)), longest, key=len
+        )
+        if len(longest) == n:
+            break
+    return longest
 
 
 def _with_room(turn: Turn, same: Sequence[str], n: int) -> Turn:

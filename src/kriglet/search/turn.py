@@ -1,8 +1,8 @@
 """Everything that goes into choosing one point."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -82,40 +82,42 @@ class Turn:
         Runs with no result, pending or failed, are believed to turn out as the model predicts.
         That moves the search on from them without inventing a value.
         """
-        history, learned = self.history, self.learned
-        chances = learned.limit_terms(self.pending) + learned.failure_terms
-        swapped, models, means = models is not None, models or self.models, self._rival_means
-        if swapped and len(means) and len(models) == 1:
+        chances = self.learned.limit_terms(self.pending) + self.learned.failure_terms
+        to_beat = self._to_beat(models)
+        if not len(to_beat):
+            return Score(chances)
+        models = models or self.models
+        believed = tuple(
+            believing(model, np.concatenate([self.history.x[missing], self.batch])[-MOST_BELIEVED:])
+            for model, missing in zip(models, np.isnan(self.history.costs.T), strict=True)
+        )
+        return Score((Term(believed, self._worth(models, gain, to_beat)), *chances))
+
+    def _to_beat(self, models: Sequence[Model] | None) -> Array:
+        """The predicted costs of the runs, finished or pending, that a new one must improve on."""
+        means = self._rival_means
+        if models and len(models) == 1 and len(means):
             # Another model, such as a local one, is trusted only at the best run.
             means = _means(models, self.incumbent[None])
-        if len(self.pending):
-            inside = self.region.covers(self.region.space.from_unit(self.pending))
-            means = np.concatenate([means, _means(models, self._likely(self.pending[inside]))])
-        if not len(means):
-            return Score(chances)
+        if not len(self.pending):
+            return means
+        inside = self.pending[self.region.covers(self.region.space.from_unit(self.pending))]
+        return np.concatenate([means, _means(models or self.models, self._likely(inside))])
 
-        believed = tuple(
-            believing(
-                model, np.concatenate([history.x[np.isnan(costs)], self.batch])[-MOST_BELIEVED:]
-            )
-            for model, costs in zip(models, history.costs.T, strict=True)
-        )
-        if self.acquisition is None and len(models) == 1:
-            gains, spreads = [gain], np.ones(1)
-        else:
-            units, spreads = np.transpose(list(map(_scale, models, history.costs.T)))
-            gains = [
-                self.acquisition.gain(self.number, *scale) if self.acquisition else gain
-                for scale in zip(units, spreads, strict=True)
-            ]
+    def _worth(
+        self, models: Sequence[Model], gain: Gain, to_beat: Array
+    ) -> Callable[[Array, Array], Array]:
+        gains = [gain] * len(models)
+        if self.acquisition or len(models) > 1:
+            units, spreads = np.transpose(list(map(_scale, models, self.history.costs.T)))
+        if self.acquisition:
+            gains = list(map(partial(self.acquisition.gain, self.number), units, spreads))
         if len(models) == 1:
-            best = means.min()
-            return Score((Term(believed, lambda m, s: gains[0](m[0], s[0], best)), *chances))
-        front = means[nondominated(means)]
-        worth = front_gain(
-            gains, thinned(front, self.rng), reference_point(front, spreads, self.number)
-        )
-        return Score((Term(believed, worth), *chances))
+            best = to_beat.min()
+            return lambda means, stds: gains[0](means[0], stds[0], best)
+        front = to_beat[nondominated(to_beat)]
+        reference = reference_point(front, spreads, self.number)
+        return front_gain(gains, thinned(front, self.rng), reference)
 
     @cached_property
     def options(self) -> Array | None:
