@@ -5,6 +5,7 @@ python benchmarks/sampling.py [--only worked 100 400 poisson] [--long] [--cpu-ti
 Stan's programs are compiled once, into --build, and that is not timed. Neither are kriglet's
 imports or the start of its worker. Both sides get the same chains, warm-up and draws, and the
 warm-up is timed. Effective draws are the least bulk ESS among the hyperparameters.
+The last two cases have short chains unless --long, so their ratios are rough.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
@@ -147,9 +147,10 @@ class Team:
                 else:
                     chains[number] = future.result()
             free = sum(f.done() and not f.exception() for f in self.ready) - len(away)
-            for _ in range(min(free, len(waiting))):
-                number = waiting.popleft()
-                away[self._executor.submit(run_chain, route, settings, seeds[number])] = number
+            with suppress(BrokenExecutor):
+                for _ in range(min(free, len(waiting))):
+                    future = self._executor.submit(run_chain, route, settings, seeds[waiting[0]])
+                    away[future] = waiting.popleft()
 
         with progress_bar("Sampling", len(seeds), show=progress) as report:
             furthest = 0.0
