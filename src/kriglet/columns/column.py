@@ -35,7 +35,7 @@ class Column:
     @classmethod
     def infer(cls, name: Hashable, values: Any) -> Self:
         array = _array(values[:1] if _zone_aware(values) else values)
-        declared = str(getattr(values, "dtype", "")).lower()
+        declared = "" if values is array else str(getattr(values, "dtype", "")).lower()
         if array.dtype.kind == "b" or declared.startswith(("categor", "enum", "bool")):
             return cls.of_labels(name, values)
         if array.dtype.kind in "fium":

@@ -82,7 +82,9 @@ def _require_columns(kernel: Leaf, columns: Array) -> None:
 
 def _decay(exponent: Array) -> Array:
     """exp(exponent), in place."""
-    return np.exp(np.maximum(exponent, LEAST_EXPONENT, out=exponent), out=exponent)
+    if exponent.min(initial=0) < LEAST_EXPONENT:
+        np.maximum(exponent, LEAST_EXPONENT, out=exponent)
+    return np.exp(exponent, out=exponent)
 
 
 class RBF(Stationary):

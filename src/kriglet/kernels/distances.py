@@ -15,6 +15,9 @@ NEAR = 1e-5
 
 def squared_distances(a: Array, b: Array) -> Array:
     """(..., m, d) and (..., n, d), with equal batch axes, to (..., m, n)."""
+    if a.shape[-1] == 1:
+        gaps = a - b.mT
+        return np.square(gaps, out=gaps)
     if a.ndim == 2 and (a.shape[1] <= FEW_FEATURES or len(a) * len(b) <= FEW_PAIRS):
         return cdist(a, b, "sqeuclidean")
     aa, bb = (np.einsum("...j,...j->...", rows, rows)[..., None] for rows in (a, b))

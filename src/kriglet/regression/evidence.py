@@ -39,8 +39,11 @@ class Evidence:
         self.H, self._gaps = model.terms(self.x), data.gaps[rows]
         self.sites = model.likelihood.first_sites(self.y)
         self._solver: Solver | None = None
-        # The same for all models of these rows, so that their values can be compared.
-        self._log_unit = math.log(float(self.y.std()) or 1.0)
+
+    @cached_property
+    def _log_unit(self) -> float:
+        """The same for all models of these rows, so that their values can be compared."""
+        return math.log(float(self.y.std()) or 1.0)
 
     @cached_property
     def _basis(self) -> Array:

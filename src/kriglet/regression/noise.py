@@ -1,5 +1,6 @@
 """The noise of a GP: one sd, or one that varies across the inputs."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
@@ -60,7 +61,7 @@ class Noise:
         self.given, size = given, scales.amplitude
         sd = given.sd if isinstance(given, Varying) else given
         level = Parameter("noise", sd, LIKELY_NOISE * size, width, least=LEAST_NOISE * size)
-        self.parameters = [level]
+        self.parameters, self._least = [level], math.log(level.least)
         self.knots: dict[int, Sequence[float]] = {}
         if isinstance(given, Varying):
             self.knots = _knots(given, scales)
@@ -85,7 +86,7 @@ class Noise:
         log, start = np.full(len(x), theta[0]), 1
         for j, knots in self.knots.items():
             log += np.interp(x[:, j], knots, theta[start : (start := start + len(knots))])
-        return np.exp(2 * log)
+        return np.exp(2 * np.maximum(log, min(theta[0], self._least)))
 
     def written(self, theta: Array) -> float | Varying:
         values = numbers(self.parameters, theta)

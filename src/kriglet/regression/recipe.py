@@ -217,7 +217,12 @@ def trend(at: Position) -> Steps:
 
 def varying_noise(at: Position) -> Steps:
     noisy = at.learned.values["", "noise"] > 100 * LEAST_NOISE * at.learned.model.spread
-    if at.gaussian and noisy and at.affords(max(6, 2 * at.data.x.shape[1])):
+    if (
+        at.gaussian
+        and noisy
+        and not at.recipe.nugget
+        and at.affords(max(6, 2 * at.data.x.shape[1]))
+    ):
         yield replace(at.recipe, varying=True), {}
 
 

@@ -8,7 +8,7 @@ from scipy.linalg import blas, lapack
 
 from ..arrays import Array
 from ..kernels.covariance import Block, Covariance
-from .linalg import TILE, conditional_covariance, gaussian_draws, require_memory, tiles
+from .linalg import TILE, UPPER, conditional_covariance, gaussian_draws, require_memory, tiles
 
 # What is added to the diagonal, as a share of its mean, until the factorisation succeeds.
 JITTERS = (0.0, 1e-13, 1e-11, 1e-9, 1e-7, 1e-5)
@@ -97,7 +97,7 @@ class Dense:
             block = next(kept, None) or self.kernel.block(self.x[rows], self.x[columns])
             tile = W[rows, columns]
             if rows == columns:
-                tile = np.where(_UPPER[: len(tile), : len(tile)], tile, 0.0)
+                tile = np.where(UPPER[: len(tile), : len(tile)], tile, 0.0)
             by_theta += block.gradient(np.ascontiguousarray(tile))
         return by_theta, by_noise
 
@@ -144,6 +144,3 @@ class Dense:
             L[:n, :n], L[n:, :n], L[n:, n:] = self.factor, V, corner
             other._factor = Factor(L, self.jitter, [])
         return other
-
-
-_UPPER = np.triu(np.ones((TILE, TILE), bool))

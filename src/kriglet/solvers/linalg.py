@@ -15,6 +15,7 @@ from ..kernels.covariance import Covariance
 
 # The side of a tile: the few arrays that a kernel makes of this size stay in the cache.
 TILE = 160
+UPPER = np.triu(np.ones((TILE, TILE), bool))
 # Work that needs less than this never asks how much memory is free.
 SURELY_FITS = 2**28
 # Between these numbers of rows, BLAS threads are woken and cost more than they bring.
@@ -40,11 +41,10 @@ def conditional_covariance(kernel: Covariance, x: Array, V: Array) -> Array:
     for rows, columns in tiles(len(x)):
         tile = kernel.block(x[rows], x[columns]).values
         tile -= V[rows] @ V[columns].T
-        if rows == columns:
-            tile = (tile + tile.T) / 2
-            np.fill_diagonal(tile, np.maximum(tile.diagonal(), 0))
         result[rows, columns] = tile
-        result[columns, rows] = tile.T
+        mirrored = UPPER[: len(tile), : len(tile)].T if rows == columns else True
+        np.copyto(result[columns, rows], tile.T, where=mirrored)
+    np.fill_diagonal(result, np.maximum(result.diagonal(), 0))
     return result
 
 
