@@ -199,21 +199,21 @@ def test_a_worker_changes_no_draw(learned, sendable, monkeypatch):
 
 def test_a_users_own_prior_and_kernel_give_what_the_built_in_ones_do():
     @dataclass(frozen=True)
-    class Exponential(kg.Prior):
+    class Erlang(kg.Prior):
         def log_density(self, value):
-            return -value / 8, -1 / 8
+            return 5 * np.log(value) - value, 5 / value - 1
 
     class Cauchy(kg.Stationary):
         def profile(self, r2):
             value = 1 / (1 + r2 / 2)
             return value, -(value**2) / 2
 
-    own = Cauchy(lengthscale=Exponential(), amplitude=1)
-    built_in = kg.RationalQuadratic(lengthscale=kg.Gamma(1, 1 / 8), amplitude=1, alpha=1)
+    own = Cauchy(lengthscale=Erlang(), amplitude=1)
+    built_in = kg.RationalQuadratic(lengthscale=kg.Gamma(6, 1), amplitude=1, alpha=1)
     one, other = (
         np.log(sample(X, Y, gp=kg.GP(k, 0.2, 0), draws=600)["lengthscale"]) for k in (own, built_in)
     )
-    assert (one.mean(), one.std()) == pytest.approx((other.mean(), other.std()), abs=0.25)
+    assert (one.mean(), one.std()) == pytest.approx((other.mean(), other.std()), abs=0.1)
 
 
 def test_a_fault_in_a_users_prior_is_raised_and_not_sampled_around():
