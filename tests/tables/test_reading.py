@@ -43,6 +43,7 @@ FORMS = {
     "separate accent": CLEAN.replace("60,éther", "60,e\u0301ther"),
     "true minus": CLEAN.replace("-3", "\u22123"),
     "units in cells": CLEAN.replace(".5,é", ".5 °C,é").replace("0,", "0 °C,"),
+    "header pasted in again": CLEAN.replace("\n60", f"\n{HEADER}\n60"),
     "footnote": CLEAN + "* measured twice\n",
     "code fence": f"```csv\n{CLEAN}```\n",
 }
@@ -107,6 +108,8 @@ def test_a_named_encoding_replaces_the_usual_ones(table_of):
         (",a,y\nmin,0,\nmax,9,\n,1,2\n", r"\('min', 'max'\).*--skip-rows 2-3"),
         ("run,a,y\n1,1,2\n2,3,4\nAverage,2,3\n", "--skip-rows 4"),
         ("base,a,y\nKOH,1,2\nKOH,3,4\nTotal,4,6\n", "--skip-rows 4"),
+        ("a,b,y\n20-120,0 to 1,\n1,2,3\n4,5,6\n", "row 2: text.*--skip-rows 2"),
+        ("a,b,y\nmm,s,g\nby hand,timer,\n1,2,3\n4,5,6\n", "--skip-rows 3"),
         ("n,base,y\n1,KOH,2\n2,KOH,4\n,Average,3\n", "--skip-rows 4"),
         ("a,y\n1,2\n".encode("utf_16_le"), "--encoding"),
         (b"a,y\n\x81\xff,2\n", "--encoding"),

@@ -9,7 +9,6 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -55,10 +54,9 @@ def _application() -> typer.Typer:
     )
     application.callback()(_kriglet)
     for name in COMMANDS:
-        if find_spec(f"kriglet.cli.{name}"):
-            module = import_module(f"kriglet.cli.{name}")
-            register = application.command(context_settings=getattr(module, "CONTEXT", None))
-            register(spread(getattr(module, name)))
+        module = import_module(f"kriglet.cli.{name}")
+        register = application.command(context_settings=getattr(module, "CONTEXT", None))
+        register(spread(getattr(module, name)))
     return application
 
 

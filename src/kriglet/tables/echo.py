@@ -15,8 +15,14 @@ CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
 
 def echoed(table: Table, name: str) -> Array:
     """Plain numbers as numbers, so that they take the new table's decimal mark; the rest as is."""
-    cells = table.columns[name].cells
-    return cells.spread([_echo(cell, table.decimal) for cell in cells.distinct])
+    column = table.columns[name]
+    if (
+        column.parsed is not None
+        and column.parsed_kind == "number"
+        and (column.parsed % 1 > 0).any()
+    ):
+        return column.parsed  # with fractions among them, they are not codes
+    return column.cells.spread([_echo(cell, table.decimal) for cell in column.cells.distinct])
 
 
 def _echo(cell: Cell, decimal: str | None) -> Any:

@@ -111,7 +111,7 @@ def _varied(column: Array) -> bool:
 
 def _on_levels(column: Array) -> bool:
     _, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    return len(counts) <= FEW_VALUES and np.count_nonzero(counts == 1) <= len(counts) / 2
+    return bool(len(counts) <= FEW_VALUES and np.count_nonzero(counts == 1) <= len(counts) / 2)
 
 
 def _replicated(columns: list[Array]) -> bool:

@@ -18,7 +18,13 @@ from kriglet.tables.numbers import is_error, is_gap, meant_as_number
 from kriglet.tables.numerals import numeral
 from kriglet.tables.results import STATE_WORDS
 from kriglet.tables.spelling import fold
-from kriglet.tables.strays import refuse_summary_rows, refuse_swallowed_rows, without_notes
+from kriglet.tables.strays import (
+    refuse_summary_rows,
+    refuse_swallowed_rows,
+    refuse_wordy_rows,
+    without_notes,
+    without_repeated_headers,
+)
 from kriglet.tables.table import Reading, Table, left_out
 from kriglet.tables.text import text_grid
 from kriglet.tables.writing import cell_text
@@ -37,8 +43,11 @@ def read_table(path: Path, reading: Reading | None = None, wanted: Collection[st
     table = _table(path, grid, reading, keys)
     table = replace(table, content=content if grid.dialect else b"")
     refuse_swallowed_rows(table)
+    table = _with_missing_emptied(without_repeated_headers(table))
     refuse_summary_rows(table, keys, {fold(name) for name in reading.labelled})
-    return _with_gaps_explained(without_notes(table, keys))
+    table = without_notes(table, keys)
+    refuse_wordy_rows(table)
+    return _with_blanks_filled(table)
 
 
 def _grid(path: Path, content: bytes, reading: Reading, keys: set[str]) -> Grid:
@@ -71,7 +80,7 @@ def _table(path: Path, grid: Grid, reading: Reading, keys: set[str]) -> Table:
     notes = [left_out(np.arange(1, top + 1), "above the header")] if top else []
     start = top + 1
     under = [row for index, row in head.items() if index > top]
-    if start in head and (under[0] == head[top] or _is_units(under[0], under[1:])):
+    if start in head and under[0] != head[top] and _is_units(under[0], under[1:]):
         start += 1
         notes.append(left_out(np.array([start]), "units"))
 
@@ -154,12 +163,23 @@ def _positions(header: list[str], columns: list[Column]) -> dict[str, int]:
     }
 
 
-def _with_gaps_explained(table: Table) -> Table:
-    """Apply --missing, then --blank."""
+def _with_missing_emptied(table: Table) -> Table:
+    missing = {fold(text) for text in table.reading.missing}
+
+    def emptied(cell: Cell) -> Cell:
+        return "" if fold(cell_text(cell)) in missing else cell
+
+    # A column that is all numbers is touched only by a number, such as -999.
+    numeric = any(map(numeral, missing))
+    columns = {
+        name: column.rewrite(emptied) if numeric or (missing and column.parsed is None) else column
+        for name, column in table.columns.items()
+    }
+    return replace(table, columns=columns)
+
+
+def _with_blanks_filled(table: Table) -> Table:
     columns = dict(table.columns)
-    if missing := {fold(text) for text in table.reading.missing}:
-        for name, column in columns.items():
-            columns[name] = column.rewrite(lambda c: "" if fold(cell_text(c)) in missing else c)
     for asked, text in table.reading.blank.items():
         name = table.find(asked)
         # A flag's number has a decimal point, whatever the sheet's numbers have.

@@ -54,7 +54,7 @@ def why_not_input(table: Table, name: str, *, campaign: bool, alone: bool = Fals
     if kind == "label" and not alone and (reason := _why_not_labels(column, title)):
         return reason
     if kind == "number" and not alone:
-        if NOTES.fullmatch(title) and title.endswith(("notes", "comments", "remarks")):
+        if title in ("notes", "comments", "remarks"):
             return "notes"
         if _counts_runs(whole_numbers(column), title, campaign):
             return RUN_NUMBER

@@ -9,7 +9,8 @@ from kriglet.arrays import Array
 from kriglet.errors import InputError, listing
 from kriglet.tables.cells import Cell, Column
 from kriglet.tables.dates import date_parts
-from kriglet.tables.numbers import meant_as_number
+from kriglet.tables.numbers import is_error, is_gap, meant_as_number
+from kriglet.tables.results import STATE_WORDS
 from kriglet.tables.spelling import fold
 from kriglet.tables.table import Table, row_list, spans
 from kriglet.tables.values import kind_of
@@ -76,6 +77,40 @@ def without_notes(table: Table, wanted: set[str]) -> Table:
     return table.without(notes, "only a note")
 
 
+def without_repeated_headers(table: Table) -> Table:
+    """New rows are often pasted in together with their header."""
+    repeats = np.ones(len(table), dtype=bool)
+    for name, column in table.columns.items():
+        if title := table.header[table.positions[name]]:
+            if column.parsed is not None:
+                return table
+            repeats &= column.cells.spread([cell == title for cell in column.cells.distinct], bool)
+            if not repeats.any():
+                return table
+    return table.without(repeats, "the header again")
+
+
+def refuse_wordy_rows(table: Table) -> None:
+    """Stop at rows with remarks or ranges in several columns of numbers, and a number in none."""
+    words, numbers = np.zeros((2, len(table)), dtype=np.int16)
+    numeric = [column for column in table.columns.values() if kind_of(column) == "number"]
+    if sum(column.parsed is None for column in numeric) < 2:
+        return
+    for column in numeric:
+        if column.parsed is None:
+            wordy = column.cells.where(_is_wordy)
+            words += wordy
+            numbers += column.filled & ~wordy
+        else:
+            numbers += column.filled
+    if (wordy := (words > 1) & (numbers == 0)).any():
+        rows = table.rows[wordy]
+        raise InputError(
+            f"{table.path}, {row_list(rows)}: text where the other rows have numbers. "
+            f"If these are notes or bounds, add --skip-rows {','.join(spans(rows))}."
+        )
+
+
 def refuse_swallowed_rows(table: Table) -> None:
     """Two stray quotation marks, as in two dittos, make one cell of all the rows between them."""
     if table.dialect is None or b'"' not in table.content or len(table.header) < NOTE_NEEDS_COLUMNS:
@@ -94,6 +129,11 @@ def refuse_swallowed_rows(table: Table) -> None:
 
 def _is_remark(cell: Cell) -> bool:
     return isinstance(cell, str) and not (meant_as_number(cell) or date_parts(cell))
+
+
+def _is_wordy(cell: Cell) -> bool:
+    understood = is_gap(cell) or is_error(cell) or fold(str(cell)) in STATE_WORDS
+    return not understood and not meant_as_number(cell)
 
 
 def _is_caption(captions: set[str], cell: Cell) -> bool:
