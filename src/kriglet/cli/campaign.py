@@ -10,22 +10,21 @@ import numpy as np
 
 from kriglet.arrays import Array
 from kriglet.cli import sheets
+from kriglet.cli.account import give_account
 from kriglet.cli.doubts import doubts
 from kriglet.cli.inputs import Inputs, read_inputs
 from kriglet.cli.options import Campaign
 from kriglet.cli.params import assignment, assignments, form_of, parse_given, parse_params
 from kriglet.cli.plan import plan_path, with_plan
 from kriglet.cli.settable import with_steps
-from kriglet.errors import InputError, listing, warn
+from kriglet.errors import InputError, warn
 from kriglet.search.limits import parse_limits
-from kriglet.search.space import Choice, Parameter, Space
+from kriglet.search.space import Parameter, Space
 from kriglet.study.study import Study
 from kriglet.tables.results import marked, read_noise, read_result
-from kriglet.tables.table import Table, Values, counted, row_list
+from kriglet.tables.table import Table, Values
 
 MOST_RUNS = 20_000
-# This many empty results above the last filled one are more likely dropped than still running.
-STALE_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,7 @@ class Sheet:
 
     table: Table
     inputs: Inputs
+    measured: Mapping[str, Values]
     study: Study
     flags: Campaign
 
@@ -76,7 +76,7 @@ def given_values(flags: Campaign, study: Study) -> dict[str, Any]:
 
 def open_sheet(path: Path, flags: Campaign, shared: list[str] | None = None) -> Sheet:
     """Read a sheet with its plan, and say how it was read. `shared` columns are inputs too."""
-    path.stat()
+    path.stat()  # a missing sheet is the first thing to say
     flags = with_plan(path, flags)
     if not (flags.maximize or flags.minimize):
         raise InputError(
@@ -85,8 +85,8 @@ def open_sheet(path: Path, flags: Campaign, shared: list[str] | None = None) -> 
         )
     wanted = [*result_names(flags), *assignments("--param", flags.param), *(flags.input or ())]
     table = sheets.read(path, flags, [*wanted, *(flags.label or ())], sheets.label_columns(flags))
-    sheet, roles, lines = assemble(table, flags, shared)
-    sheets.give_account(sheet.table, roles, lines)
+    sheet = assemble(table, flags, shared)
+    give_account(sheet.study, sheet.inputs, sheet.measured, flags)
     for doubt in doubts(sheet.inputs, parse_params(flags.param), sheet.study.region):
         warn(doubt)
     return sheet
@@ -100,10 +100,8 @@ def result_names(flags: Campaign) -> list[str]:
     return list(dict.fromkeys(names + [name for name in limited if name not in inputs]))
 
 
-def assemble(
-    table: Table, flags: Campaign, shared: list[str] | None = None
-) -> tuple[Sheet, dict[str, tuple[str, str]], list[str]]:
-    """The campaign, the role of each column, and what else there is to say of the rows."""
+def assemble(table: Table, flags: Campaign, shared: list[str] | None = None) -> Sheet:
+    """The campaign that a table and its flags amount to."""
     if len(table) > MOST_RUNS:
         raise InputError(
             f"{table.path} has {len(table):,} runs, and a campaign takes at most {MOST_RUNS:,}. "
@@ -117,29 +115,13 @@ def assemble(
     table = inputs.table
 
     results = {name: read_result(table, name, campaign=True) for name in names}
-    goals = dict.fromkeys(flags.maximize or (), "maximize") | dict.fromkeys(
-        flags.minimize or (), "minimize"
+    noise = (
+        {table.find(flags.noise): read_noise(table, table.find(flags.noise))} if flags.noise else {}
     )
-    states = _states(table, results, list(goals))
     study = _study(flags, inputs, declared)
-    noise = flags.noise and read_noise(table, table.find(flags.noise))
-    _add_runs(study, inputs.values, results, noise or None, states)
-
-    roles = {name: ("ignored", reason) for name, reason in inputs.ignored.items()}
-    for name, values in inputs.values.items():
-        roles[name] = "input", _describe_input(values, study.space.parameters[name], flags)
-    for name, values in results.items():
-        roles[name] = (
-            "result",
-            f"{goals.get(name, 'limited')}; {sheets.describe(values.take(~values.gaps))}",
-        )
-    if flags.noise and noise:
-        roles[table.find(flags.noise)] = "noise", sheets.describe(noise)
-    return (
-        Sheet(table, inputs, study, flags),
-        roles,
-        _remarks(table, results, states, flags, inputs),
-    )
+    states = _states(table, results, [goal.name for goal in study.goals])
+    _add_runs(study, inputs.values, results, next(iter(noise.values()), None), states)
+    return Sheet(table, inputs, results | noise, study, flags)
 
 
 def _any_result(table: Table, names: list[str]) -> Array:
@@ -190,41 +172,3 @@ def _add_runs(
             noise={goal: noise.array[row]} if noise and goal in measured else None,
             state=state,
         )
-
-
-def _describe_input(values: Values, parameter: Parameter, flags: Campaign) -> str:
-    if isinstance(parameter, Choice):
-        text = f"{counted(int(parameter.size), 'label')}: {listing(parameter.values, 6)}"
-    else:
-        text = form_of(parameter)
-        if outside := np.count_nonzero(
-            (values.array < parameter.low) | (values.array > parameter.high)
-        ):
-            text += f"; {counted(outside, 'run')} outside that range"
-    return "; ".join([text, *values.remarks[:6]])
-
-
-def _remarks(
-    table: Table, results: Mapping[str, Values], states: Array, flags: Campaign, inputs: Inputs
-) -> list[str]:
-    counts = {state: np.count_nonzero(states == state) for state in ("done", "failed", "pending")}
-    lines = [", ".join(f"{count:,} {state}" for state, count in counts.items()) + "."]
-    for name, values in results.items():
-        if (lacking := values.gaps & (states == "done")).any():
-            lines.append(
-                f"No {name!r} in {row_list(table.rows[lacking])}; the other results are used."
-            )
-    pending = np.flatnonzero(states == "pending")
-    stale = pending[pending < np.flatnonzero(states != "pending").max(initial=-1)]
-    if len(stale) >= STALE_ROWS:
-        lines.append(
-            f"{len(stale)} older rows have no result ({row_list(table.rows[stale])}), and "
-            "suggestions keep away from them. If they will never be run, write 'skipped' as their "
-            "result, or add --ignore-pending."
-        )
-    if inputs.candidates:
-        listed = inputs.candidates.table
-        lines.append(f"Choosing from {counted(len(listed), 'row')} of {listed.path}.")
-        lines += listed.notes
-    lines += [f"Constraint: {text}" for text in flags.constraint or ()]
-    return lines + [f"Limit: {text}" for text in flags.limit or ()]

@@ -56,7 +56,7 @@ def init(
         listed = listed.named(names)
         names = [name for name in listed.columns if name not in results]
         flags = options.Campaign(**vars(aims), input=candidate_inputs(listed, flags, results))
-    sheet, _, _ = assemble(Table.empty(runs, [*names, *results]), flags, same)
+    sheet = assemble(Table.empty(runs, [*names, *results]), flags, same)
 
     rows = []
     if n:
