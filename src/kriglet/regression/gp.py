@@ -72,6 +72,8 @@ class GP(Written):
                 raise InputError(f"A GP's mean must be finite, not {self.mean}.")
         if self.likelihood and self.likelihood.link and (self.noise or self.transform):
             raise InputError(f"{self.likelihood} takes neither noise nor a transform.")
+        if self.likelihood and self.tails and self.tails.df < math.inf:
+            raise InputError(f"{self.likelihood} has tails of its own. Give Tails only a scale.")
 
     def condition(
         self,
