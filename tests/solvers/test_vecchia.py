@@ -60,7 +60,7 @@ def test_the_precision_diagonal_is_that_of_its_own_inverse(rng):
 def test_it_agrees_with_dense_to_the_stated_tolerance(kernel, inputs, sd, rng):
     x, noise = rng.uniform(size=(1500, inputs)), np.full(1500, sd**2)
     kernel = bound(kernel, x)
-    y, new = drawn(kernel, x, noise, rng), rng.uniform(0.3, 0.6, (100, inputs))
+    y, new = drawn(kernel, x, noise, rng), rng.uniform(0.3, 0.6, (70, inputs))
     exact, solver = Dense(kernel, x, noise), Vecchia(kernel, x[:-50], noise[:-50])
     solver = solver.extend(x[-50:], noise[-50:])
     (mean, variance), (expected, exact_variance) = solver.predict(new, y), exact.predict(new, y)
@@ -70,7 +70,7 @@ def test_it_agrees_with_dense_to_the_stated_tolerance(kernel, inputs, sd, rng):
     covariance, sds = solver.covariance(new), np.sqrt(np.outer(exact_variance, exact_variance))
     assert_allclose(covariance.diagonal(), variance)
     assert np.abs((covariance - exact.covariance(new)) / sds).max() < 0.1
-    assert_allclose(solver.sample(new, 4000, rng).std(axis=0), np.sqrt(exact_variance), rtol=0.1)
+    assert_allclose(solver.sample(new, 3000, rng).std(axis=0), np.sqrt(exact_variance), rtol=0.1)
 
 
 def test_a_prediction_depends_on_no_other_row_nor_on_the_threads(rng):

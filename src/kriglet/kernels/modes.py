@@ -132,7 +132,7 @@ def _harmonics(kernel: Circular, variance: Array, own: Array, origin: float) -> 
     slopes = -z * (bessel[:-2] + bessel[2:] - 2 * bessel[1:-1])  # of exp(-z) Iⱼ, in log lengthscale
     slopes[1:] *= 2
     if first:  # without the constant, and scaled up to the whole variance again
-        weights, slopes = (values / (1 - kernel.level) for values in (weights, slopes))
+        weights, slopes = np.array([weights, slopes]) / weights[1:].sum()
         slopes += weights * slopes[0]
     left_out = weights[::-1].cumsum()[::-1]
     count = max(first + 1, np.count_nonzero(~(left_out < TOLERANCE)))

@@ -173,14 +173,17 @@ def smooth(chain: Chain, U: Array, weights: Array, out: Array) -> None:
     N, work, h = _zeros(chain, size + 2), _zeros(chain, 4), _zeros(chain, 1)[0]
     for i in range(len(weights) - 1, -1, -1):
         _multiply(N, U[i], out[i], size)
-        weight, explained = weights[i], 0.0
         for s in range(size):
             h[s] = _h(chain, i, s)
-            explained += U[i, s] * out[i, s]
-        for s in range(size):
-            by_h, by_out = weight * (h[s] * (1 + weight * explained) - out[i, s]), weight * h[s]
+        # N becomes Lᵀ N L + weight h hᵀ, with L = I - weight u hᵀ. Taking one side after the other
+        # lets the second remove the first's rounding, which matters where the noise is tiny.
+        for s in range(size if weights[i] else 0):
+            share, along = weights[i] * h[s], 0.0
             for t in range(size):
-                N[s, t] += by_h * h[t] - by_out * out[i, t]
+                N[s, t] -= share * out[i, t]
+                along += N[s, t] * U[i, t]
+            for t in range(size):
+                N[s, t] += (share - weights[i] * along) * h[t]
         _move_matrix(N, work, chain, i, BACKWARD)
 
 

@@ -16,7 +16,7 @@ BLUR = 1e-9
 
 
 def landmarks(kernel: Covariance, x: Array, most: int, enough: float) -> Array:
-    """Rows of x, each the least explained by those before, until none has `enough` variance left."""
+    """Rows of x, each the least explained by those before, until none has `enough` left."""
     rng = np.random.default_rng(0)
     rows = x[rng.choice(len(x), min(len(x), CANDIDATES * most), replace=False)]
     if not len(rows):

@@ -187,10 +187,13 @@ class Vecchia:
         return self._factor.log_determinant
 
     def _split(self, B: Array) -> tuple[Array, Array]:
-        """c and E such that B = V c + E: the coefficients' posterior mean, and what is left to R."""
-        (V, U, root, *_), B = self._factor, self._sorted(B)
-        c = root @ (root.T @ (V.T @ (U.T @ (U @ B))))
-        return c, B - V @ c
+        """c and E with B = V c + E: the coefficients' posterior mean, and what is left to R."""
+        (V, U, root, *_), E = self._factor, self._sorted(B)
+        c = np.zeros((len(root), B.shape[1]))
+        for _ in range(2):  # under little noise, the second round mends the rounding of the first
+            step = root @ (root.T @ (V.T @ (U.T @ (U @ E)) - c))
+            c, E = c + step, E - V @ step
+        return c, E
 
     def solve(self, B: Array) -> Array:
         U = self._factor.U
