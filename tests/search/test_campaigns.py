@@ -68,6 +68,12 @@ def test_same_holds_across_a_batch_and_picks_a_value_with_room(campaign):
     assert [point["heat"] for point in plate.ask(6, same=["heat"])] == [3] * 6
 
 
+def test_same_works_under_a_loose_constraint(campaign):
+    for seed in range(8):
+        points = campaign(SQUARE, ["a + b <= 1.2"], seed=seed).ask(3, same=["a"])
+        assert [len({point[name] for point in points}) for name in "ab"] == [1, 3]
+
+
 def test_same_backs_away_from_a_corner_that_holds_only_one_point(campaign):
     run = campaign(dict.fromkeys("abc", (0, 1)), ["a + b + c == 1"])
     for a, b, c in np.random.default_rng(0).dirichlet([1, 1, 1], 12):

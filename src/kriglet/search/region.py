@@ -73,7 +73,7 @@ class Region:
         return self.covers(self.space.encode(rows))
 
     def sample(self, n: int, seed: int) -> list[Params]:
-        """About `n` random feasible settings."""
+        """Up to `n` random feasible settings."""
         return self.space.decode(self.values(self.sample_x(n, np.random.default_rng(seed))))
 
     @cached_property
@@ -129,14 +129,14 @@ class Region:
         return self.space.to_unit(values[met])
 
     def sample_x(self, n: int, rng: np.random.Generator) -> Array:
-        """About `n` random points of the region, and at least one."""
+        """Up to `n` random points of the region: most of that number, and at least one."""
         if self.listed is not None:
             return self.listed[rng.choice(len(self.listed), min(n, len(self.listed)), False)]
         if self._is_plain:
             return rng.random((n, len(self.movable)))
         if self._share >= ROOMY:
             values = self._draw(math.ceil(n / self._share), rng)
-            values = values[self._rules.hold(values)]
+            values = values[self._rules.hold(values)][:n]
             if len(values):
                 return self.space.to_unit(values)
         # The pool lies mostly on faces and corners, and blends of its points fill the inside.
