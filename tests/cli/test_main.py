@@ -36,6 +36,7 @@ def test_every_flag_is_in_the_manual(command, name):
         ("suggest runs.csv --maximize yield --minimize yield", "yield"),
         ("suggest runs.csv --maximize yield --input yield", "two roles"),
         ("suggest runs.csv --maximize yield --ignore time --param time=1..9", "two roles"),
+        ("suggest runs.csv --maximize yield --noise yield", "two roles"),
         ("suggest runs.csv --maximize yield -n 0", "-n"),
         ("suggest runs.csv --maximize yield --skip-rows 5-3", "--skip-rows takes"),
         ("suggest runs.csv --maximize yield --encoding klingon", "no encoding"),

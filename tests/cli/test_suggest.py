@@ -98,6 +98,12 @@ def test_appended_rows_are_spelt_as_the_others(command):
     assert Path("runs.csv").read_bytes() == original + "\r\n20%;25,5 °C;N2;\r\n".encode("cp1252")
 
 
+def test_a_column_with_its_own_decimal_mark_keeps_it(command):
+    Path("runs.csv").write_text("a;b;yield\n0,5;1.5;1,5\n0,7;2.5;2,5\n")
+    command(f"{ASK} --given a=0.6 --given b=1.75 --append")
+    assert Path("runs.csv").read_text().endswith("0,6;1.75;\n")
+
+
 def test_a_workbook_is_never_rewritten(command, runs):
     pd.read_csv(runs).to_excel("runs.xlsx", index=False)
     before = Path("runs.xlsx").read_bytes()

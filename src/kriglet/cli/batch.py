@@ -11,6 +11,7 @@ from kriglet.cli.output import print_json, print_table, say
 from kriglet.cli.settable import rounded
 from kriglet.errors import KrigletError
 from kriglet.search.space import Params
+from kriglet.tables.dialect import Dialect
 from kriglet.tables.echo import echoed
 from kriglet.tables.numbers import spelt
 from kriglet.tables.roles import CONSTANT, RUN_NUMBER, whole_numbers
@@ -41,14 +42,15 @@ class Batch:
         settings = [rounded(params, region, given) for params in settings]
         return cls(sheet, settings, [trial.chance for trial in trials])
 
-    def rows(self, decimal: str = ".") -> list[list[Any]]:
+    def rows(self, dialect: Dialect | None = None) -> list[list[Any]]:
         """In the sheet's own columns and units, with the results empty."""
         table, inputs = self.sheet.table, self.sheet.inputs
         rows: list[list[Any]] = [[None] * len(table.header) for _ in self.settings]
         for name, position in table.positions.items():
             if name in inputs.values:
-                spelling = inputs.values[name].spelling
-                cells = [spelt(params[name], spelling, decimal) for params in self.settings]
+                cells = [
+                    spelt(params[name], inputs.values[name], dialect) for params in self.settings
+                ]
             else:
                 cells = self._carried(name)
             for row, cell in zip(rows, cells, strict=False):
@@ -72,9 +74,7 @@ class Batch:
         self, params: Params, expected: Expected, chance: float | None
     ) -> dict[str, str]:
         values = self.sheet.inputs.values
-        cells = {
-            name: cell_text(spelt(params[name], values[name].spelling, ".")) for name in values
-        }
+        cells = {name: cell_text(spelt(params[name], values[name])) for name in values}
         for name, prediction in expected.items():
             cells[f"{name} expected (95%)"] = estimate(*prediction.values())
         return cells if chance is None else cells | {"meets limits": f"{chance:.0%}"}

@@ -62,7 +62,7 @@ def init(
     if n:
         batch = Batch.ask(sheet, n, same)
         batch.show(json)
-        rows = batch.rows(dialect.decimal)
+        rows = batch.rows(dialect)
     write_table(runs, sheet.table.header, rows, dialect)
     say(f"\nWrote {runs}, and its plan in {save_plan(runs, sheet.plan())}.")
     say(f"Fill in the results, then ask for more: kriglet suggest {shlex.quote(str(runs))}")

@@ -120,7 +120,7 @@ def read_candidates(flags: Campaign, wanted: Sequence[str]) -> Table:
 
 def candidate_inputs(listed: Table, flags: Campaign, results: Sequence[str]) -> list[str]:
     """The columns that describe candidates. A column of names does so only if it is alone."""
-    taken = [name for name in map(listed.matching, [*results, *(flags.ignore or ())]) if name]
+    taken = [*filter(None, dict.fromkeys(map(listed.matching, [*results, *(flags.ignore or ())])))]
     labels = [name for name in map(listed.matching, flags.label or ()) if name]
     names, ignored = sheets.choose_inputs(listed, Columns(label=labels), taken, campaign=True)
     return names + [name for name, reason in ignored.items() if reason == CONSTANT]

@@ -52,7 +52,7 @@ def decimal_mark(text: str | None) -> str | None:
 def choose_inputs(
     table: Table,
     flags: options.Columns,
-    taken: Collection[str],
+    taken: Sequence[str],
     declared: Collection[str] = (),
     *,
     campaign: bool,
@@ -62,9 +62,11 @@ def choose_inputs(
         [table.find(name) for name in names or ()]
         for names in (flags.input, flags.ignore, flags.label)
     )
-    for name in [*only, *declared, *ignored]:
+    for name in [*only, *declared, *ignored, *(name for name in taken if taken.count(name) > 1)]:
         if name in taken or (name in ignored and name in (*only, *declared)):
-            raise InputError(f"{name!r} is given two roles: result, input or ignored. Keep one.")
+            raise InputError(
+                f"{name!r} is given two roles: result, noise, input or ignored. Keep one."
+            )
     free = [name for name in table.columns if name not in taken]
     reasons = {}
     for name in free:

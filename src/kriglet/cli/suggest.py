@@ -63,10 +63,10 @@ def suggest(
     style = dialect or PLAIN
     done = []
     if append:
-        append_rows(runs, table.content, batch.rows(style.decimal), style)
+        append_rows(runs, table.content, batch.rows(dialect), style)
         done.append(f"Added to the end of {runs}. Fill in the results, then ask again.")
     elif output:
-        write_table(output, table.header, batch.rows(style.decimal), style)
+        write_table(output, table.header, batch.rows(dialect), style)
         done.append(f"Wrote {output}. Paste its rows into {runs}, and fill in the results there.")
     elif sys.stdout.isatty() and not json:
         done.append(f"To keep these runs, add {'--append or ' if dialect else ''}-o FILE.")

@@ -10,6 +10,7 @@ import numpy as np
 
 from kriglet.arrays import Array
 from kriglet.tables.cells import SPREADSHEET_ERROR, UNCALCULATED, Cell
+from kriglet.tables.dialect import PLAIN, Dialect
 from kriglet.tables.numerals import Numeral, numeral
 from kriglet.tables.spelling import fold
 from kriglet.tables.table import Table, Values, counted
@@ -58,7 +59,9 @@ def read_numbers(table: Table, name: str, advice: str, gaps: Collection[str] = N
         raise table.fault(name, faulty, f"is not a number. {advice}")
 
     numerals = [item or Numeral(np.nan, np.nan) for item in found]
-    values = _settle_mark(table, name, found, numerals)
+    proofs = Counter(item.mark for item in found if item and item.mark)
+    mark = table.reading.decimal or max(proofs, key=proofs.__getitem__, default=table.decimal)
+    values = _under_mark(table, name, numerals, mark)
     spelling = _common_spelling(table, name, numerals, values)
     remarks = []
     if spelling != "{}":
@@ -67,18 +70,16 @@ def read_numbers(table: Table, name: str, advice: str, gaps: Collection[str] = N
     if (absent := words & cells.where(is_gap)).any():
         example = cells[absent.argmax()]
         remarks.append(f"{counted(absent.sum(), 'cell')} such as {example!r} read as empty")
-    return Values("number", values, tuple(remarks), spelling)
+    return Values(
+        "number", values, tuple(remarks), spelling, None if mark == table.decimal else mark
+    )
 
 
-def _settle_mark(
-    table: Table, name: str, found: list[Numeral | None], numerals: list[Numeral]
-) -> Array:
+def _under_mark(table: Table, name: str, numerals: list[Numeral], mark: str | None) -> Array:
     """The values under the decimal mark that the user, the column or else the file shows."""
     cells = table.columns[name].cells
     point = cells.spread([item.point for item in numerals], float)
     comma = cells.spread([item.comma for item in numerals], float)
-    proofs = Counter(item.mark for item in found if item and item.mark)
-    mark = table.reading.decimal or max(proofs, key=proofs.__getitem__, default=table.decimal)
     values, other = (comma, point) if mark == "," else (point, comma)
     if (faulty := np.isnan(values) & ~np.isnan(other)).any():
         raise table.fault(name, faulty, f"does not have the decimal mark {mark!r}. Correct it.")
@@ -123,9 +124,12 @@ def _common_spelling(table: Table, name: str, numerals: list[Numeral], values: A
     return numerals[cells.codes[example]].spelling
 
 
-def spelt(value: Any, spelling: str, decimal: str) -> Any:
-    """A number as the other cells of its column are written."""
-    if spelling == "{}":
+def spelt(value: Any, column: Values, dialect: Dialect | None = None) -> Any:
+    """A value written like the others in its column, for a CSV sheet in `dialect` or elsewhere."""
+    own_mark = column.decimal if dialect else None
+    if column.spelling == "{}" and not own_mark:
         return value
-    scaled = value * 100 if spelling.endswith("%") else value
-    return spelling.format(f"{scaled:.12g}".replace(".", decimal))
+    scaled = value * 100 if column.spelling.endswith("%") else value
+    return column.spelling.format(
+        f"{scaled:.12g}".replace(".", own_mark or (dialect or PLAIN).decimal)
+    )

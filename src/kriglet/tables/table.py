@@ -37,12 +37,16 @@ class Reading:
 
 @dataclass(frozen=True)
 class Values:
-    """A column, understood. Gaps are NaN, None or NaT. `spelling` is as in "{} °C" or "{}%"."""
+    """A column, understood. Gaps are NaN, None or NaT.
+
+    `spelling` is as in "{} °C" or "{}%". `decimal` is the column's mark, if it is not the file's.
+    """
 
     kind: Kind
     array: Array
     remarks: tuple[str, ...] = ()
     spelling: str = "{}"
+    decimal: str | None = None
 
     @property
     def gaps(self) -> Array:
