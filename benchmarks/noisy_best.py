@@ -79,10 +79,11 @@ def judge(function, inputs, noise, budget, seed):
 
 
 def row(name, runs):
+    """Where all settings are equally good, as on the flat problem, only the interval is judged."""
     covered, _, gain = np.mean(runs, axis=0)
     error = np.std(runs, axis=0)[2] / np.sqrt(len(runs))
     width = np.median(runs, axis=0)[1]
-    met = verdict(covered >= 0.88 and gain >= 0)
+    met = verdict(covered >= 0.88 and (gain > 0 or error == 0))
     return name, len(runs), f"{covered:.0%}", f"{width:.1f}", f"{gain:.2f} ± {error:.2f}", met
 
 

@@ -259,7 +259,7 @@ def test_an_expired_trial_is_given_up_but_a_late_result_is_taken(monkeypatch):
 
 def test_explore_after_leaves_a_settled_optimum():
     def last_gap(**settings):
-        study = line_study(initial=1, **settings)
+        study = line_study(initial=1, acquisition=kg.ConfidenceBound(kappa=0), **settings)
         for x in (0.5, 0.4, 0.6, 0.45, 0.55, 0.3, 0.7, 0.2, 0.1, 0.0):
             study.add({"x": x}, (x - 0.5) ** 2)
         return abs(study.ask().params["x"] - 0.5)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from kriglet.regression.posterior import Posterior
     from kriglet.regression.prediction import Prediction
 
-Fits: TypeAlias = "dict[tuple[str, bool], tuple[Plan, list[Trial], Posterior]]"
+Fits: TypeAlias = "dict[tuple[str, bool, bool], tuple[Plan, list[Trial], Posterior]]"
 LEVEL = 0.95
 # The best and the advice rest on at most about this many trials, whose fit takes a second.
 MOST_TRIALS = 1000
@@ -82,14 +82,16 @@ class Beliefs:
                 return [trial for trial, flag in zip(trials, flagged, strict=True) if not flag]
         return trials
 
-    def model(self, result: str) -> "Posterior":
+    def model(self, result: str, *, rough: bool = False) -> "Posterior":
+        """The default model or, as a second opinion, one that allows cusps and ripples."""
         if result not in self.plan.result_names:
             raise unknown("result", result, self.plan.result_names)
         if not (trials := self.measured(result)):
             raise KrigletError(f"No trial has measured {result!r} yet. Run or add one first.")
-        key = (result, self.thinned)
+        key = (result, rough, self.thinned)
         if self.fits.get(key, ())[:2] != (self.plan, trials):
-            gp = self.plan.gp if result in self.plan.maximize + self.plan.minimize else None
+            own = self.plan.gp if result in self.plan.maximize + self.plan.minimize else None
+            gp = own or (kg.GP(kg.Matern12()) if rough else None)
             self.fits[key] = (self.plan, trials, self.fit(trials, result, gp))
         return self.fits[key][2]
 

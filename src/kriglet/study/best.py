@@ -18,7 +18,7 @@ WINNERS_LEVEL = 0.99
 NOISE_EVIDENCE = 1.5
 # "Without" is this share of the results' sd, which keeps the algebra sound.
 NO_NOISE = 1e-5
-# The models that give a second opinion on a trial look at this many round it.
+# The test for noise looks at this many trials round the record.
 NEAR_TRIALS = 150
 # Luck is at most this many median errors, which is 2.7 sds of normal noise.
 MOST_LUCK = 4
@@ -63,7 +63,9 @@ def find_best(beliefs: Beliefs, given: Mapping[str, Any] | None) -> Best:
     if noisy := _is_noisy(beliefs, goal, record):
         trials = beliefs.contenders(given)
         columns = beliefs.columns([trial.params for trial in trials])
-        means = beliefs.model(goal.name).predict(columns).mean
+        # A smooth model takes ripples for noise, and would overrule a real dip among them.
+        models = [beliefs.model(goal.name, rough=rough) for rough in (False, True)]
+        means = max(models, key=lambda model: model.log_marginal_likelihood).predict(columns).mean
         row = int(np.argmax(goal.sign * means))
         value = float(means[row])
         replicates = [trial for trial in trials if trial.params == trials[row].params]
@@ -117,12 +119,11 @@ def _interval(
         return value, value
     reached = [value, *(end.item() for end in model.predict(there).interval(WINNERS_LEVEL))]
     good, bad = (1, 0) if goal.maximize else (0, 1)
-    if noisy and gp is None:
+    if noisy:
         # It may have smoothed a sharp peak away, which a rough model does not.
-        near = beliefs.nearest(trials, trial, NEAR_TRIALS)
-        rough = beliefs.fit(near, goal.name, kg.GP(kg.Matern12()))
+        rough = beliefs.model(goal.name, rough=True)
         reached.append(rough.predict(there).interval(LEVEL)[good].item())
-    elif not noisy and trial in trials:
+    elif trial in trials:
         # It may have taken luck for signal. The other trials limit how much: by what they predict
         # here, and by how closely they predict each other, which noise would not allow.
         others = model.loo()
