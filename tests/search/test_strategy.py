@@ -96,3 +96,10 @@ def test_the_search_still_improves_on_thousands_of_runs(campaign, rng):
     search = told(campaign(cube(6)), x, y)
     search.run(on_vector(lambda x: ((x - 0.35) ** 2).sum()), 2003)
     assert search.best.results["y"] < y.min() / 10
+
+
+def test_a_limit_is_followed_closely_though_runs_beyond_it_look_better(campaign):
+    search = campaign(cube(2), limits=["radius <= 0.5"])
+    search.run(lambda x0, x1: {"y": -x0 - 2 * x1, "radius": np.hypot(x0, x1)}, 30)
+    assert search.best.results["y"] < -0.995 * np.sqrt(5) / 2
+    assert np.median([run.results["y"] for run in search.runs[-12:]]) < -1.1

@@ -23,7 +23,7 @@ FEWEST_STARTS, MOST_STARTS = 4, 6
 CYCLE = 3
 # The box reaches as far as this many runs for each number, and at most this share of each range.
 RUNS_IN_BOX, WIDEST_BOX = 2, 0.25
-# The local model has this many runs for each parameter, and for one more.
+# With d parameters, the local model has this many times d + 1 runs.
 LOCAL_RUNS = 4
 # It is used while the sd of the noise is under this share of the sd of those runs' results.
 MOST_NOISE = 0.5
@@ -35,6 +35,8 @@ WIDE_MARGIN = 0.7
 # Runs within this share of every range from the best one are on its spot. The spot is exhausted
 # when the runs in the box differ by less than EXHAUSTED of their lead over the best tenth off it.
 SPOT, EXHAUSTED = 0.02, 3e-3
+# It is too when, of the runs within AROUND, the last PATIENCE + d have set no record.
+AROUND, PATIENCE = 0.5, 10
 # Leaving it takes a model that is this much less sure, and a promise of this many of its sds.
 ESCAPE_DOUBT, ESCAPE_MARGIN = 2.0, 0.3
 
@@ -72,33 +74,42 @@ def _sure_of_best(turn: Turn, models: tuple[Surrogate, ...]) -> tuple[Surrogate,
 
 def _step(turn: Turn) -> Step:
     space, models, beat = turn.region.space, turn.models, turn.number % CYCLE
-    if space.labels.all():
+    # Labels have no neighbourhood, and a front of several goals is spread all over the region.
+    if space.labels.all() or len(models) > 1:
         return Step(models)
     gaps = np.abs(turn.x - turn.incumbent)
     gaps[:, space.labels] = gaps[:, space.labels] > 0
-    distances = gaps[:, ~space.labels].max(axis=1)
+    away, distances = gaps.max(axis=1), gaps[:, ~space.labels].max(axis=1)
     in_box = np.argsort(distances, kind="stable")[: RUNS_IN_BOX * (~space.labels).sum() + 1]
-    # Further models are fitted only to one goal that is continuous and has no told noise.
-    plain = len(models) == 1 and turn.region.free.any() and not turn.history.cost_noise.any()
-    if plain and beat < CYCLE - 1 and (fresh := _model_without_spot(turn, gaps, in_box)):
-        return Step((fresh,), None, ESCAPE_DOUBT, ESCAPE_MARGIN)
+    # Fine detail is worth a further model only if it can be set, and no told noise hides it.
+    plain = turn.region.free.any() and not turn.history.cost_noise.any()
+    if plain and beat < CYCLE - 1 and _is_exhausted(turn, away, in_box):
+        return Step((_model_without_spot(turn, away),), None, ESCAPE_DOUBT, ESCAPE_MARGIN)
     if beat == 0:
-        return Step(models, margin=WIDE_MARGIN * math.sqrt(min(model.noise for model in models)))
+        return Step(models, margin=WIDE_MARGIN * math.sqrt(models[0].noise))
     box = _trust_box(turn, distances[in_box[-1]])
     local = _local_model(turn, gaps) if plain else None
     return Step((local,), box, LOCAL_DOUBT) if local else Step(models, box)
 
 
-def _model_without_spot(turn: Turn, gaps: Array, in_box: Array) -> Surrogate | None:
-    """If the best spot is exhausted, a model that has just one run from it.
+def _is_exhausted(turn: Turn, away: Array, in_box: Array) -> bool:
+    """Whether the search has converged on the best run's spot, or has stalled around it."""
+    history, y = turn.history, turn.y
+    others, near = np.sort(y[away > SPOT]), y[in_box]
+    if not len(others):
+        return False
+    if np.ptp(near) <= EXHAUSTED * (others[len(others) // 10] - near.min()):
+        return True
+    # A run that breaks a limit, or lies outside the region, is no record to beat.
+    counts = (turn.learned.within_limits & turn.region.covers(history.values))[history.complete]
+    around = y[counts & (away <= AROUND)]
+    patience = PATIENCE + turn.x.shape[1]
+    return len(around) > patience and around[:-patience].min() <= around[-patience:].min()
 
-    A crowd of almost equal results makes the whole model sure that nowhere else can compete.
-    """
-    away, near = gaps.max(axis=1), turn.y[in_box]
+
+def _model_without_spot(turn: Turn, away: Array) -> Surrogate:
+    """It has one run from the spot. A crowd would make it sure that nowhere else can compete."""
     kept = away > SPOT
-    others = np.sort(turn.y[kept])
-    if not len(others) or np.ptp(near) > EXHAUSTED * (others[len(others) // 10] - near.min()):
-        return None
     kept[np.argmin(away)] = True
     return fit_surrogate(turn.region.space, turn.x[kept], turn.y[kept])
 
