@@ -1,6 +1,6 @@
 """Sheets: the speed of `kriglet suggest` and of reading, and a real campaign run through one.
 
-python benchmarks/sheets.py DATA [--seeds 4] [--only speed|campaign]
+python benchmarks/sheets.py DATA [--seeds 10] [--only speed|campaign]
 
 DATA is a folder that holds pools/direct_arylation.csv.
 """
@@ -98,7 +98,7 @@ def campaigns(data: Path, folder: Path, seeds: int) -> Iterator[tuple[object, ..
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--only", choices=["speed", "campaign"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
