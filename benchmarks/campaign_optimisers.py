@@ -110,6 +110,7 @@ def baybe_batch(numbers: dict, labels: dict, rows: list[dict]) -> Callable[[], o
     from baybe.constraints import ContinuousLinearConstraint
     from baybe.objectives import DesirabilityObjective
     from baybe.parameters import CategoricalParameter, NumericalContinuousParameter
+    from baybe.recommenders import BotorchRecommender
     from baybe.searchspace import SearchSpace
     from baybe.targets import NumericalTarget
 
@@ -122,7 +123,9 @@ def baybe_batch(numbers: dict, labels: dict, rows: list[dict]) -> Callable[[], o
         NumericalTarget.normalized_ramp("yield", cutoffs=(0, 100)),
         NumericalTarget.normalized_ramp("impurity", cutoffs=(0.55, 0.65), descending=True),
     ]
-    campaign = Campaign(space, DesirabilityObjective(targets))
+    # By default it climbs once for every combination of labels, which takes minutes.
+    recommender = BotorchRecommender(hybrid_sampler="FPS", sampling_percentage=0.05)
+    campaign = Campaign(space, DesirabilityObjective(targets), recommender)
     campaign.add_measurements(pd.DataFrame(rows))
     return lambda: campaign.recommend(8)
 

@@ -113,7 +113,7 @@ def race(problem: Problem, ours: np.ndarray, peers: dict[str, np.ndarray]) -> tu
     peer = min(medians, key=lambda name: rounds(medians[name]))
     median = np.median(ours, axis=0)
     saving = rounds(medians[peer]) / rounds(median)
-    counts = rounds(medians[peer]), rounds(median), f"{saving:.2f}×"
+    counts = len(median), rounds(medians[peer]), rounds(median), f"{saving:.2f}×"
     return problem.name, peer, medians[peer][-1], median[-1], *counts, verdict(saving >= 1.5)
 
 
@@ -122,22 +122,23 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--races", action="store_true", help="run only the races against the peers")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--record", type=Path, help="a file that keeps the peers' races")
     options = parser.parse_args()
     problems, seeds = races(options.data), options.seeds
     warnings.simplefilter("ignore")
 
     if options.races:
-        header = ["problem", "better peer", "its final", "kriglet's final", "its rounds"]
+        header = ["problem", "better peer", "its final", "kriglet's final", "rounds run"]
         rows = (
             race(
                 problem,
                 curves("kriglet", problem, seeds, None),
-                {peer: curves(peer, problem, seeds, options.record) for peer in PEERS},
+                {peer: curves(peer, problem, seeds, options.record) for peer in options.peers},
             )
             for problem in problems
         )
-        print_table([*header, "kriglet's rounds", "saving", "1.5×"], rows)
+        print_table([*header, "its rounds", "kriglet's rounds", "saving", "1.5×"], rows)
         return
     print_table(["a batch of 8 after 100 trials", "seconds", "target", "verdict"], batch_time())
     header = ["a suggestion", "kriglet, ms", "Optuna, ms", "ratio", "5×"]
