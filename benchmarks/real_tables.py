@@ -18,13 +18,13 @@ from scipy import stats
 
 import kriglet as kg
 
-SETS = "yacht,energy,concrete,airfoil,wine_red,mcycle,meuse,power_plant,kin8nm"
-COLUMNS = {"meuse": ["x", "y", "elev", "dist", "zinc"]}
+SETS = "yacht,energy,concrete,airfoil,wine_red,mcycle,meuse_xy,meuse,power_plant,kin8nm"
+COLUMNS = {"meuse_xy": ["x", "y", "zinc"], "meuse": ["x", "y", "elev", "dist", "zinc"]}
 MOST_ROWS = 2000
 
 
 def splits(folder, name, count):
-    frame = pd.read_csv(folder / f"{name}.csv")
+    frame = pd.read_csv(folder / f"{name.removesuffix('_xy')}.csv")
     table = frame[COLUMNS.get(name, frame.columns)].to_numpy(float)
     everything, standard = np.arange(len(table)), folder / "splits" / f"{name}.csv"
     folds = np.array_split(np.random.default_rng(0).permutation(len(table)), 10)

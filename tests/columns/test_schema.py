@@ -1,4 +1,4 @@
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ NOON = (date(2024, 3, 1) - date(1970, 1, 1)).days + 0.5
         (["1", "", "2.5"], "number", [1, np.nan, 2.5]),
         (pd.Series([1, None], dtype="Int64"), "number", [1, np.nan]),
         (pl.Series([1, None]), "number", [1, np.nan]),
+        ([time(18)], "number", [0.75]),
         ([timedelta(hours=6)], "number", [0.25]),
         (pd.Series(pd.to_timedelta(["6h", None])), "number", [0.25, np.nan]),
         (["b", None, "NA", "b"], "label", [1, -1, 0, 1]),
@@ -57,6 +58,8 @@ def test_a_time_with_no_zone_is_in_the_models():
     [
         ([1, 2, "3..5"], [1, 2, "3..5"], r"row 2 of 'c'.*'3\.\.5' is not a number"),
         (["2024-01-01"], ["2024-02-30"], "'2024-02-30' is not a date"),
+        (["03/01/2025"], ["03/01/2025"], "'03/01/2025' is not a date"),
+        (["1,5", "2"], ["1,5", "2"], "'1,5' is not a number"),
         (["2024-01-01"], [19000], "19000 is not a date"),
         (["2024-01-01"], ["2024-01-01T00:00+01:00"], "has a time zone"),
         ([1], np.array(["2024-01-01"], "M8[ns]"), "is not a number"),
@@ -93,3 +96,25 @@ def test_tables_of_the_wrong_shape_are_refused():
 def test_looking_ahead_keeps_the_calendars_step(step):
     times = pd.date_range("2019-01-01", periods=9, freq=step)
     assert list(kg.fit({"t": times[:6]}, np.arange(6)).ahead(3)["t"]) == list(times[6:])
+
+
+@pytest.mark.parametrize("step", ["MS", "D", "B", "W", "h"])
+def test_looking_ahead_follows_the_clock_and_skips_empty_dates(step):
+    times = pd.Series(pd.date_range(end="2024-04-02", periods=80, freq=step, tz="Europe/Paris"))
+    model = kg.fit({"t": times[:20].mask(times == times[5])}, np.arange(20), gp=kg.GP())
+    assert list(model.ahead(60)["t"]) == list(times[20:])
+
+
+def test_names_are_never_ignored():
+    frame = pd.DataFrame({"a": [1, 2, 4.0], "b": [7, 3, 5.0], "y": [1, 0, 2.0]})
+    model = kg.fit(frame, target="y")
+    assert model.predict(frame.iloc[1][::-1]).mean == pytest.approx(model.predict(frame).mean[1])
+    assert kg.fit(frame, frame.y).schema.names == ("a", "b")
+    assert_allclose(kg.fit(frame.to_dict(), target="y").x, model.x)
+    with pytest.raises(kg.KrigletError, match="no column 'a'"):
+        kg.fit(frame.a, frame.y).predict(frame[["b"]])
+
+
+def test_masked_cells_are_empty():
+    x, y = np.ma.masked_equal([[1, 2], [-9, 3], [4, 5]], -9), np.ma.masked_equal([1, 2, -9], -9)
+    assert_allclose(kg.fit(x, y).x, [[1, 2], [np.nan, 3]])

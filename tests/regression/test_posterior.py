@@ -163,3 +163,21 @@ def test_many_predictions_need_little_memory(rng):
     tracemalloc.stop()
     assert np.isfinite(p.std).all()
     assert peak < 60e6  # the whole cross-covariance would take 480 MB
+
+
+def test_the_covariance_is_in_the_results_units(data):
+    x, y, new = data
+    model, plain = GPS[2].condition(x, y), kg.GP(KERNEL, 0.2, mean=1).condition(x, np.log(y))
+    for observed in (False, True):
+        latent = plain.covariance(new, observed=observed)
+        mean = np.exp(plain.predict(new).mean + latent.diagonal() / 2)
+        expected = np.outer(mean, mean) * np.expm1(latent)
+        assert_allclose(model.covariance(new, observed=observed), expected, rtol=1e-7, atol=1e-9)
+
+
+def test_new_rows_never_lose_their_known_noise(data):
+    x, y, new = data
+    updated = GPS[0].condition(x[:20], y[:20], noise=0.5).update(x[20:], y[20:])
+    assert_allclose(updated.predict(new).mean, GPS[0].condition(x, y, noise=0.5).predict(new).mean)
+    with pytest.raises(kg.KrigletError, match="new rows' noise="):
+        GPS[0].condition(x, y, noise=x[:, 0]).update(x[:1], y[:1])

@@ -158,3 +158,61 @@ def test_forecasts_see_only_the_past():
     scores = kg.cross_validate(t[::-1], t[::-1], ahead=5, folds=2, gp=gp)
     misses = [value - t[:origin].mean() for origin in (30, 35) for value in t[origin : origin + 5]]
     assert scores.rmse == pytest.approx(rmse(np.array(misses), 0))
+
+
+def test_known_noise_earns_no_transform(rng):
+    x = rng.uniform(0, 10, 100)
+    model = kg.fit(x, np.sin(x) + rng.normal(0, 1, 100), noise=1)
+    assert model.gp.transform is None
+    assert rmse(model.predict(x).mean, np.sin(x)) < 0.4
+
+
+@pytest.mark.parametrize("size", [0, 1])
+def test_rare_events_are_not_wild_values(size, rng):
+    x, y = rng.random(120), (rng.random(120) < 0.08) * rng.lognormal(0, size, 120)
+    model = kg.fit(x, y)
+    assert model.predict(x).mean.mean() == pytest.approx(y.mean(), rel=0.2)
+    assert model.outliers == []
+
+
+def test_many_inputs_do_not_make_a_signal_of_noise(rng):
+    models = [kg.fit(rng.normal(size=(60, 12)), rng.normal(size=60)) for _ in range(10)]
+    assert sum(model.scores.better_than_mean for model in models) <= 1
+    new, y = rng.normal(size=(500, 12)), rng.normal(size=500)
+    assert np.mean([coverage(model.predict(new), y) for model in models]) > 0.93
+
+
+def test_one_input_among_many_is_still_found(rng):
+    x = rng.normal(size=(60, 12))
+    assert kg.fit(x, np.sin(2 * x[:, 3]) + rng.normal(0, 0.2, 60)).importance[3] > 0.9
+
+
+def test_three_decembers_are_a_cycle(rng):
+    months = pd.date_range("2022", periods=36, freq="MS")
+    model = kg.fit({"month": months}, 100 + 50 * (months.month == 12) + rng.normal(0, 3, 36))
+    assert_allclose(model.predict(model.ahead(12)).mean, [100] * 11 + [150], atol=10)
+
+
+def test_steady_growth_goes_on(rng):
+    t = np.arange(200)
+    model = kg.fit(t, np.exp(t / 40 + rng.normal(0, 0.05, 200)))
+    assert model.predict([227]).mean == pytest.approx(np.exp(227 / 40), rel=0.06)
+
+
+def test_intervals_for_a_new_label_hold(rng):
+    held = []
+    for _ in range(25):
+        effects, site = rng.normal(0, 2, 43), np.arange(24) % 3
+        model = kg.fit({"site": site}, effects[site] + rng.normal(0, 0.2, 24), labels="site")
+        with pytest.warns(UserWarning, match="never seen"):
+            held.append(coverage(model.predict({"site": np.arange(3, 43)}), effects[3:]))
+    assert np.mean(held) > 0.87
+
+
+def test_the_chosen_model_suits_other_labels_and_another_order_of_columns(rng):
+    frame = pd.DataFrame({"a": rng.random(150), "b": 100 * rng.random(150), "g": list("pqr") * 50})
+    frame["y"] = np.sin(5 * frame.a) + rng.normal(0, np.where(frame.g == "q", 2, 0.05))
+    gp, rest = kg.fit(frame, target="y").gp, frame[frame.g != "p"]
+    p = gp.condition(rest[["g", "y", "b", "a"]], target="y").predict(rest)
+    assert_allclose(p.std_observed, np.where(rest.g == "q", 2, 0.06), rtol=0.7)
+    assert rmse(p.mean, np.sin(5 * rest.a)) < 0.1

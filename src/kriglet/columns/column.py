@@ -1,9 +1,10 @@
 """One column of a user's table, and its values as numbers."""
 
 import math
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -16,6 +17,8 @@ from . import dates
 NO_LABEL = -1
 # Beyond this size, squares overflow.
 LARGEST = 1e100
+# Such as 1,5 and 45%: not read, but not to be taken for labels either.
+LOCAL_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)* ?%?")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Column:
         # Where most cells are dates or numbers the rest are slips, which encoding names.
         if 2 * len(stamps := list(filter(dates.is_date, distinct))) > len(distinct):
             return cls(name, "date", zone=dates.zone_of(stamps[0]))
-        numeric = {c for c in distinct if not isinstance(c, bool) and not math.isnan(_number(c))}
+        numeric = set(filter(_is_numeric, distinct))
         if 2 * sum(cell in numeric for cell in filled) > len(filled) or not filled:
             return cls(name)
         return cls.of_labels(name, values)
@@ -77,6 +80,12 @@ class Column:
         if self.kind == "date":
             return dates.from_days(numbers, self.zone)
         return np.exp(numbers) if self.log else numbers
+
+    def following(self, numbers: Array, count: int) -> Array:
+        """What comes after a sorted series of encoded values."""
+        if self.kind == "date":
+            return dates.following(numbers, self.zone, count)
+        return numbers[-1] + np.median(np.diff(numbers)) * np.arange(1, count + 1)
 
     def _codes(self, cells: Sequence[Any]) -> Array:
         index = {level: code for code, level in enumerate(self.levels)}
@@ -141,6 +150,8 @@ def _array(values: Any) -> Array:
     """One element for each cell, even where cells are tuples."""
     if isinstance(values, list) and not set(map(type, values)).isdisjoint({tuple, list}):
         return np.fromiter(values, object)
+    if np.ma.is_masked(values):
+        return np.array(values.tolist(), object)  # a masked cell becomes None
     return np.asarray(values)
 
 
@@ -156,7 +167,15 @@ def _label(cell: Any) -> Any:
     return cell if isinstance(cell, str | int | float) else str(cell)
 
 
+def _is_numeric(cell: Any) -> bool:
+    if isinstance(cell, str) and LOCAL_NUMBER.fullmatch(cell):
+        return True
+    return not isinstance(cell, bool) and not math.isnan(_number(cell))
+
+
 def _number(cell: Any) -> float:
+    if isinstance(cell, time):
+        cell = datetime.combine(date.min, cell, tzinfo=None) - datetime.min
     try:
         return cell / timedelta(days=1) if isinstance(cell, timedelta) else float(cell)
     except (TypeError, ValueError):

@@ -10,12 +10,13 @@ from ..arrays import Array
 
 DAY = np.timedelta64(86_400_000_000, "us")
 EPOCH = np.datetime64(0, "us")
-ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d:.*)?)?")
+# Only ISO 8601 is read. Other spellings still count as dates, to be refused rather than be labels.
+DATE = re.compile(r"\d{4}-\d\d|(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4})([T ]\d\d?:.*)?")
 
 
 def is_date(value: object) -> bool:
     if isinstance(value, str):
-        return ISO_DATE.fullmatch(value) is not None
+        return DATE.fullmatch(value) is not None
     return isinstance(value, date | np.datetime64) or hasattr(value, "to_timestamp")
 
 
@@ -54,16 +55,21 @@ def from_days(days: Array, zone: str | None) -> Any:
     return pd.DatetimeIndex(stamps, tz="UTC").tz_convert(_zone(zone))
 
 
-def following(days: Array, count: int) -> Array | None:
-    """The next dates of a series that steps by whole calendar months; None for any other."""
-    stamps = from_days(days, None)
+def following(days: Array, zone: str | None, count: int) -> Array:
+    """The next dates of a sorted series: by calendar months, working days, or its usual step."""
+    steps, step = np.arange(1, count + 1), np.median(np.diff(days))
+    if step < 0.9:  # hours run on through a change of the clocks, where days follow the clock
+        return days[-1] + step * steps
+    stamps = from_days(days, zone)
+    stamps = stamps.tz_localize(None).to_numpy() if zone else stamps
     for shift in (0 * DAY, DAY):  # the ends of months are a day before their starts
         months = (stamps + shift).astype("M8[M]")
-        within = stamps - months
-        if (within == within[-1]).all():
-            ahead = months[-1] + np.diff(months).min() * np.arange(1, count + 1)
-            return to_days(ahead + within[-1], None)
-    return None
+        if ((within := stamps - months) == within[-1]).all():
+            return to_days(months[-1] + np.diff(months).min() * steps + within[-1], zone)
+    whole = stamps.astype("M8[D]")
+    if round(step) == 1 and days[-1] - days[0] > 7 and np.is_busday(whole).all():
+        return to_days(np.busday_offset(whole[-1], steps) + (stamps[-1] - whole[-1]), zone)
+    return to_days(stamps[-1] + np.median(np.diff(stamps)) * steps, zone)
 
 
 def _plain(value: Any) -> Any:

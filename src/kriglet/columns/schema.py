@@ -26,20 +26,29 @@ def table_of(data: Any, width: int | None = None) -> Table:
 
     A flat array is one column, or one row if `width` says that there are several.
     """
+    if hasattr(data, "collect"):
+        raise InputError("This frame is lazy. Pass the result of its collect().")
     if not has_names(data):
         return _array_columns(data, width)
     if isinstance(data, list):
         table = {name: [row.get(name) for row in data] for name in dict.fromkeys(chain(*data))}
     else:
-        names = list(data if isinstance(data, Mapping) else data.columns)
+        names = list(
+            data if isinstance(data, Mapping) else getattr(data, "column_names", data.columns)
+        )
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(f"Several columns are called {listing(twice)}. Rename them.")
-        table = {name: data[name] for name in names}
+        table = {name: _cells(data[name]) for name in names}
     lengths = {name: len(values) for name, values in table.items() if _is_column(values)}
     if len(set(lengths.values())) > 1:
         raise InputError(f"The columns must be equally long, but their lengths are {lengths}.")
     rows = max(lengths.values(), default=1)
     return {name: v if name in lengths else [v] * rows for name, v in table.items()}
+
+
+def _cells(values: Any) -> Any:
+    """A frame's `to_dict()` gives each column as a dict from its index."""
+    return list(values.values()) if isinstance(values, Mapping) else values
 
 
 def _is_column(values: Any) -> bool:
@@ -51,10 +60,10 @@ def _is_column(values: Any) -> bool:
 def _array_columns(data: Any, width: int | None) -> Table:
     if hasattr(data, "to_list"):  # a Series keeps its time zone and its categories
         if width in (None, 1):
-            return {0: data}
+            return {data.name if isinstance(data.name, str) and data.name else 0: data}
         data = data.to_list()
     try:
-        array = np.asarray(data)
+        array = data if np.ma.isMaskedArray(data) else np.asarray(data)
     except ValueError:
         raise InputError("The rows of x must be equally long.") from None
     if array.ndim > 2:
@@ -65,7 +74,7 @@ def _array_columns(data: Any, width: int | None) -> Table:
 
 
 def column_of(table: Table, name: Hashable) -> Any:
-    if name not in table:
+    if not isinstance(name, Hashable) or name not in table:
         raise unknown("column", name, table)
     return table[name]
 
@@ -85,8 +94,6 @@ class Schema:
     def infer(cls, table: Table, labels: Any = None, logs: Any = None) -> Self:
         """`labels` names columns of codes, or maps them to levels; `logs` go on a log scale."""
         levels = labels if isinstance(labels, Mapping) else dict.fromkeys(name_list(labels), ())
-        for name in (*levels, *name_list(logs)):
-            column_of(table, name)
         columns = [
             Column.of_labels(name, values, levels[name])
             if name in levels
@@ -107,6 +114,13 @@ class Schema:
 
     def select(self, data: Any) -> Table:
         """These columns of `data`: by name, or by position if either side has no names."""
+        if (
+            hasattr(data, "keys")
+            and not has_names(data)
+            and self.names != (0,)
+            and set(self.names) <= set(data.keys())
+        ):
+            data = dict(data)  # one row of a pandas frame
         table = table_of(data, len(self.columns))
         unnamed = self.names == tuple(range(len(self.columns)))
         if has_names(data) and (not unnamed or all(name in table for name in self.names)):

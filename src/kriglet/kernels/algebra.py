@@ -107,6 +107,11 @@ class Leaf(Kernel):
         """This kernel with a variance of about amplitude² on the data."""
         return self
 
+    def _named(self, scales: Scales, columns: Array) -> Self:
+        """With its columns spelt out, so that settings for each still suit a reordered table."""
+        names = [scales.names[j] for j in columns] if len(scales.names) > 1 else []
+        return replace(self, columns=names) if names and names != columns.tolist() else self
+
     def _amplitude(self, scales: Scales, owner: str) -> Parameter:
         return Parameter("amplitude", self.amplitude, scales.amplitude, owner=owner)
 

@@ -70,7 +70,7 @@ class Stationary(Leaf):
         )
         shapes = [Parameter(n, getattr(self, n), v, owner=owner) for n, v in self.shapes.items()]
         parameters = [self._amplitude(scales, owner), *lengthscales, *shapes]
-        return Distance(self, parameters, columns, labels)
+        return Distance(self._named(scales, columns), parameters, columns, labels)
 
 
 def _require_columns(kernel: Leaf, columns: Array) -> None:
@@ -191,7 +191,8 @@ class Periodic(RBF):
         periods = for_each_column(
             "period", self.period, columns, spread, width=PERIOD_WIDTH, owner=owner
         )
-        return Circular(self, [self._amplitude(scales, owner), *lengthscales, *periods], columns)
+        parameters = [self._amplitude(scales, owner), *lengthscales, *periods]
+        return Circular(self._named(scales, columns), parameters, columns)
 
 
 @dataclass(frozen=True, repr=False)
@@ -224,7 +225,7 @@ class Linear(Leaf):
         kernel = self._with_defaults(0.0, 1.0) if self.amplitude else self.standardised(scales)
         if not {np.size(kernel.origin), np.size(kernel.scale)} <= {1, len(columns)}:  # type: ignore[arg-type]
             raise InputError(f"Linear needs one origin and one scale, or {len(columns)} of each.")
-        return Dot(kernel, [self._amplitude(scales, next(owners))], columns)
+        return Dot(kernel._named(scales, columns), [self._amplitude(scales, next(owners))], columns)
 
 
 class Constant(Leaf):

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
 from scipy.optimize import minimize_scalar
 
 from ..arrays import Array
@@ -28,7 +27,9 @@ def calibrated(model: Posterior, learned: int, rows: Array | slice = slice(None)
         return model
     y, latent = loo.warp.forward(model.y)[rows], [part[rows] for part in loo.latent[:3]]
     tails = best_tails(loo.likelihood, y, Latent(*latent))
-    return model.with_tails(Tails(tails.df, tails.scale * math.sqrt(1 + learned / len(y))))
+    return model.with_tails(
+        Tails(tails.df, tails.scale * math.sqrt(1 + 2 * min(learned / len(y), 0.7)))
+    )
 
 
 def best_tails(likelihood: Likelihood, y: Array, cavity: Latent) -> Tails:

@@ -11,7 +11,7 @@ from ..arrays import Array
 # Days in the cycles that a calendar brings.
 CALENDAR = {"daily": 1.0, "weekly": 7.0, "yearly": 365.2425}
 FEWEST_ROWS = 12
-FEWEST_REPEATS = 2.5
+FEWEST_REPEATS, CROWDED = 2.5, 6
 FEWEST_CALENDAR_REPEATS = 1.8
 # Uneven times are put on a grid of at most this many steps for each row.
 STEPS_PER_ROW = 8
@@ -51,7 +51,10 @@ def find_cycles(time: Array, y: Array, dated: bool) -> list[Cycle]:
         tones = np.round(PADDING * span / period * np.arange(1, OVERTONES + 1)).astype(int)
         tones = tones[tones < len(spectrum)]
         possible = dated and 2.5 * step < period < span / FEWEST_CALENDAR_REPEATS and len(tones)
-        if possible and _prominence(spectrum, tones).max() > CALENDAR_MARGIN:
+        # The overtones of a few repeats are too close together to stand out.
+        if possible and (
+            span < CROWDED * period or _prominence(spectrum, tones).max() > CALENDAR_MARGIN
+        ):
             found.append(Cycle(name, period, float(spectrum[tones].max())))
     found.sort(key=lambda cycle: -cycle.size)
     frequencies, sizes = _peaks(spectrum, 1e-6 * y.std())

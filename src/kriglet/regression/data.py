@@ -11,11 +11,13 @@ from ..arrays import Array
 from ..columns.column import NO_LABEL, Column
 from ..columns.schema import Schema, Table, column_of, has_names, name_list, table_of
 from ..errors import InputError
-from ..kernels.settings import Scales
+from ..kernels.priors import Prior
+from ..kernels.settings import Scales, Written
 from .missing import Imputer
 
 # More than any table that a GP can make sense of, and few enough to fit in minutes.
 MOST_INPUTS = 1000
+MOST_TIED = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,11 @@ class Data:
         if (y is None) == (target is None):
             raise InputError("Give the results either as y, or as the name of a column: target=.")
         results = column_of(table, target) if y is None else _results(y)
+        for name in (*name_list(labels), *name_list(logs)):
+            column_of(table, name)
+        title = target if y is None else getattr(y, "name", None) or "y"
+        if y is not None and len(table) > 1 and np.array_equal(table.get(title, ()), results):
+            target = title  # as in fit(frame, frame.y)
         taken = (target, noise if isinstance(noise, str) else None)
         names = [n for n in table if n not in taken] if inputs is None else name_list(inputs)
         if target in names:
@@ -57,7 +64,6 @@ class Data:
         if not 0 < len(names) <= MOST_INPUTS:
             raise InputError(f"A model takes 1 to {MOST_INPUTS:,} inputs, not {len(names):,}.")
         chosen = {name: column_of(table, name) for name in names}
-        title = target if y is None else getattr(y, "name", None) or "y"
         schema, column = Schema.infer(chosen, labels, logs), Column.infer(title, results)
         if column.kind == "date":
             raise InputError(f"The result {title!r} holds dates. It must hold numbers.")
@@ -80,8 +86,11 @@ class Data:
             raise InputError("Give the new results as y.")
         table = self.schema.select(data)
         results = column_of(table_of(data), self.target.name) if y is None else _results(y)
+        if noise is None and np.ptp(self.known):
+            raise InputError("Each row of this model has a known noise. Give the new rows' noise=.")
+        known = self.known[:1] if noise is None else known_noise(data, noise)
         schema = self.schema.widened(table)
-        more = self._encoded(schema, self.target, table, results, known_noise(data, noise))
+        more = self._encoded(schema, self.target, table, results, known)
         return replace(
             more,
             x=np.concatenate([self.x, more.x]),
@@ -100,6 +109,11 @@ class Data:
     def gaps(self) -> Array:
         """Which rows have an empty input cell."""
         return np.asarray(np.isnan(self.x).any(axis=1))
+
+    @cached_property
+    def tied(self) -> bool:
+        """Whether one result is very common, as with rare events: the rest are then the signal."""
+        return bool(np.unique(self.y, return_counts=True)[1].max() > MOST_TIED * len(self.y))
 
     @cached_property
     def imputer(self) -> Imputer:
@@ -127,6 +141,8 @@ def known_noise(data: Any, noise: Any) -> Array:
         return np.zeros(1)
     if isinstance(noise, str):
         return Column(noise).encode(column_of(table_of(data), noise))
+    if isinstance(noise, Written | Prior):
+        raise InputError(f"noise= takes known sds. To learn it so, use gp=kg.GP(noise={noise}).")
     return Column("noise").encode(_results(noise))
 
 

@@ -22,6 +22,9 @@ ARRAYS = "x", "y", "known", "rows"
 
 def save(model: Posterior, path: str | PathLike[str]) -> None:
     data, path = model.data, Path(path)
+    for name in (*data.schema.names, data.target.name):
+        if not isinstance(name, str | int | float | tuple | np.generic):
+            raise InputError(f"A file cannot hold the column name {name!r}. Rename it as text.")
     settings = {
         "format": FORMAT,
         "gp": encode(model.gp),

@@ -59,6 +59,7 @@ def fit_rows(
     data: Data, gp: GP | None, likelihood: Likelihood | None, solver: str | None
 ) -> Posterior:
     if gp is None:
+        GP(likelihood=likelihood)  # checks it
         return select(data, likelihood, solver)
     if not isinstance(gp, GP):
         raise InputError(f"gp= takes a kg.GP, such as kg.GP(kg.Matern52()), not {gp!r}.")

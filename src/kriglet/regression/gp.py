@@ -103,7 +103,7 @@ class GP(Written):
         """(count, m) draws of the function from the prior."""
         kernel, rows, mean = self._prior(x)
         covariance = conditional_covariance(kernel, rows, np.zeros((len(rows), 0)))
-        draws = gaussian_draws(covariance, checked_count(count), np.random.default_rng(seed))
+        draws = gaussian_draws(covariance, checked_count(count), generator(seed))
         return ((self.likelihood or GAUSSIAN).link or self.transform or UNWARPED).inverse(
             mean + draws
         )
@@ -125,6 +125,13 @@ class GP(Written):
 def mean_parameter(mean: float | Trend | None) -> Parameter:
     """Stands for the mean in a check that nothing is left to learn."""
     return Parameter("mean", None if mean is None else 1.0, 1.0)
+
+
+def generator(seed: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"A seed is a whole number, 0 or more, not {seed!r}.") from None
 
 
 def checked_count(count: Any) -> int:

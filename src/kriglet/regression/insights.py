@@ -36,7 +36,7 @@ def importance(model: "Posterior") -> dict[Hashable, float]:
 
 
 def outliers(model: "Posterior") -> list[int]:
-    if model.gp.likelihood and model.gp.likelihood.link:
+    if model.data.tied or (model.gp.likelihood and model.gp.likelihood.link):
         return []
     return model.data.rows[wild(errors(model))].tolist()
 

@@ -9,8 +9,9 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..progress import progress_bar
-from ..solvers.choice import ladder
+from ..solvers.choice import MOST_DENSE, ladder
 from ..solvers.linalg import blas_threads_for
+from ..solvers.merged import replicates
 from .climbing import Summit, climb
 from .coordinates import Coordinates, Hints
 from .cycles import find_cycles
@@ -37,6 +38,10 @@ HIGHEST_START = 9.0
 SITE_ERROR = 0.01
 # Rows with empty cells are left out of learning while this share of all rows remains.
 ENOUGH_COMPLETE = 0.3
+# With fewer distinct rows than this share, equal ones are coarse results rather than copies.
+MOSTLY_DISTINCT = 0.5
+# Noise this far below its likely value, in its logarithm, is too faint for a climb to raise.
+FAINT = -4.0
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,11 @@ def stages(model: Model, solver: str | None) -> list[Array]:
     usable = np.flatnonzero(~data.gaps)
     if len(usable) < ENOUGH_COMPLETE * len(data.y):
         usable = np.arange(len(data.y))
+    if len(usable) > MOST_DENSE and not model.likelihood.link:
+        # A row that was entered twice would prove that there is no noise at all.
+        distinct = replicates(np.column_stack([data.filled[usable], data.y[usable]]))[0]
+        if len(distinct) > MOSTLY_DISTINCT * len(usable):
+            usable = usable[np.sort(distinct)]
     return [usable[rows] for rows in ladder(model.kernel, data.filled[usable], solver)]
 
 
@@ -132,6 +142,8 @@ def resumed(
         covariance[np.ix_(here, here)] = np.linalg.inv((vectors * values) @ vectors.T + prior)
     if len(old.evidence.y) < n <= REOPENED_ROWS:
         _reopen(coordinates, u)
+    elif n > max(len(old.evidence.y), MOST_DENSE) and (noisy := _noisier(evidence, coordinates, u)):
+        u, covariance = noisy
     return _ascend(evidence, coordinates, u, covariance, _tolerance(evidence, last))
 
 
@@ -141,6 +153,19 @@ def _reopen(coordinates: Coordinates, u: Array) -> None:
     if lengths.any() and u[lengths].max() > (middle := np.median(u[lengths])) + SHUT_OUT:
         u[lengths] = np.minimum(u[lengths], middle)
         u -= [p.name == "noise" for p in coordinates.learned]
+
+
+def _noisier(evidence: Evidence, coordinates: Coordinates, u: Array) -> tuple[Array, Array] | None:
+    """A fresh start, where few rows showed next to no noise and these many plainly do."""
+    faint = np.array([p.name == "noise" for p in coordinates.learned], bool) & (u < FAINT)
+    if not faint.any():
+        return None
+    fresh = np.where(faint, 0.0, u)
+    try:
+        before, after = (evidence(coordinates.theta(v))[0] for v in (u, fresh))
+    except np.linalg.LinAlgError:
+        before, after = -np.inf, 0.0
+    return (fresh, _first_covariance(evidence, coordinates, fresh)) if after > before else None
 
 
 def _tolerance(evidence: Evidence, last: bool) -> float:

@@ -44,7 +44,7 @@ class Model:
         self.scales = data.scales(max(amplitude, 1.0) if self.likelihood.link else amplitude)
         self.kernel = gp.kernel.bind(self.scales) if gp.kernel else Nothing()
         noise = 0.0 if self.likelihood.link else gp.noise
-        self.noise = Noise(noise, data.scales(self.spread), NOISE_WIDTH if gp.kernel else FLAT)
+        self.noise = Noise(noise, data, self.spread, NOISE_WIDTH if gp.kernel else FLAT)
         self.parameters = [*self.kernel.parameters, *self.noise.parameters, *self._warp_parameters]
         self.theta = np.array([parameter.start for parameter in self.parameters])
         self._cuts = len(self.kernel.theta), len(self.kernel.theta) + len(self.noise.parameters)

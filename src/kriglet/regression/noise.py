@@ -3,15 +3,14 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from ..columns.column import NO_LABEL
 from ..errors import InputError
 from ..kernels.settings import (
     Parameter,
-    Scales,
     Setting,
     Settings,
     Written,
@@ -20,6 +19,7 @@ from ..kernels.settings import (
     checked_each,
     numbers,
 )
+from .data import Data
 
 # The default prior, in shares of the result's sd: anything from none to all of it is likely.
 LIKELY_NOISE = 0.15
@@ -38,12 +38,13 @@ class Varying(Written):
     """Noise whose sd is `sd` times a factor for each of the `columns`.
 
     A factor's logarithm runs straight between that column's `knots`, by default some of its
-    quantiles, and is level beyond them. `factors` holds the values at all the knots in turn.
+    quantiles, and is level beyond them. For labels the knots are labels, and any other has the
+    factor 1. `factors` holds the values at all the knots in turn.
     """
 
     sd: Setting = None
     columns: Sequence[Hashable] | None = None
-    knots: Sequence[Sequence[float]] | None = None
+    knots: Sequence[Sequence[Any]] | None = None
     factors: Settings = None
 
     def __post_init__(self) -> None:
@@ -51,21 +52,21 @@ class Varying(Written):
         self.__dict__["columns"] = checked_columns(self.columns)
         self.__dict__["factors"] = checked_each("factors", self.factors)
         if self.knots is not None:
-            self.__dict__["knots"] = tuple(tuple(sorted(map(float, k))) for k in self.knots)
+            self.__dict__["knots"] = tuple(map(checked_columns, self.knots))
 
 
 class Noise:
     """A GP's noise bound to data: log sd = basis(x) @ theta."""
 
-    def __init__(self, given: Setting | Varying, scales: Scales, width: float) -> None:
-        self.given, size = given, scales.amplitude
+    def __init__(self, given: Setting | Varying, data: Data, size: float, width: float) -> None:
+        self.given, self._columns = given, data.schema.columns
         sd = given.sd if isinstance(given, Varying) else given
         level = Parameter("noise", sd, LIKELY_NOISE * size, width, least=LEAST_NOISE * size)
         self.parameters, self._least = [level], math.log(level.least)
-        self.knots: dict[int, Sequence[float]] = {}
+        self.knots: dict[int, Sequence[Any]] = {}
         if isinstance(given, Varying):
-            self.knots = _knots(given, scales)
-            self.given = replace(given, columns=[scales.names[j] for j in self.knots])
+            self.knots = _knots(given, data)
+            self.given = replace(given, columns=[data.schema.names[j] for j in self.knots])
             columns = [j for j, knots in self.knots.items() for _ in knots]
             factors = given.factors
             factors = factors if isinstance(factors, tuple) else (factors,) * len(columns)
@@ -76,16 +77,24 @@ class Noise:
                 for factor, j in zip(factors, columns, strict=True)
             ]
 
+    def _log_factor(self, x: Array, j: int, at_knots: Array) -> Array:
+        column, knots = self._columns[j], self.knots[j]
+        if column.kind != "label":
+            return np.interp(x[:, j], knots, at_knots)
+        known = dict(zip(knots, at_knots, strict=True))
+        by_code = np.array([*(known.get(level, 0.0) for level in column.levels), 0.0])
+        return by_code[np.minimum(x[:, j], len(column.levels)).astype(int)]
+
     def basis(self, x: Array) -> Array:
         hats = (
-            np.interp(x[:, j], k, unit) for j, k in self.knots.items() for unit in np.eye(len(k))
+            self._log_factor(x, j, unit) for j, k in self.knots.items() for unit in np.eye(len(k))
         )
         return np.column_stack([np.ones(len(x)), *hats])
 
     def variance(self, x: Array, theta: Array) -> Array:
         log, start = np.full(len(x), theta[0]), 1
         for j, knots in self.knots.items():
-            log += np.interp(x[:, j], knots, theta[start : (start := start + len(knots))])
+            log += self._log_factor(x, j, theta[start : (start := start + len(knots))])
         return np.exp(2 * np.maximum(log, min(theta[0], self._least)))
 
     def written(self, theta: Array) -> float | Varying:
@@ -96,20 +105,19 @@ class Noise:
         return replace(self.given, sd=values["noise"], knots=knots, factors=values["factors"])
 
 
-def _knots(varying: Varying, scales: Scales) -> dict[int, Sequence[float]]:
+def _knots(varying: Varying, data: Data) -> dict[int, Sequence[Any]]:
+    scales = data.scales(1.0)
     columns = scales.positions(varying.columns or scales.names).tolist()
     if varying.knots is not None:
         if len(varying.knots) != len(columns):
             raise InputError(f"Varying needs a list of knots for each of {len(columns)} columns.")
-        return dict(zip(columns, varying.knots, strict=True))
-    count = min(6, max(2, KNOTS // len(columns)))
-    found: dict[int, Sequence[float]] = {}
-    for j in columns:
-        x = scales.x[:, j]
-        if scales.labels[j]:  # one knot more at each end, for empty cells and for unseen labels
-            knots = np.arange(NO_LABEL, x.max() + 2)
-        else:
-            knots = np.unique(np.quantile(x, np.linspace(0.02, 0.98, count)))
-        if 1 < len(knots) <= MOST_LEVELS + 2:
-            found[j] = knots.tolist()
-    return found
+        given = dict(zip(columns, varying.knots, strict=True))
+        if not all(scales.labels[j] or list(k) == sorted(k) for j, k in given.items()):
+            raise InputError("Varying needs the knots of each column of numbers in rising order.")
+        return given
+    shares = np.linspace(0.02, 0.98, min(6, max(2, KNOTS // len(columns))))
+    found = {
+        j: data.schema.columns[j].levels or np.unique(np.quantile(scales.x[:, j], shares)).tolist()
+        for j in columns
+    }
+    return {j: knots for j, knots in found.items() if 1 < len(knots) <= MOST_LEVELS}

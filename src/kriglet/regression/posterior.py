@@ -12,7 +12,6 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Array
-from ..columns import dates
 from ..columns.schema import Schema, Table
 from ..errors import InputError, listing, warn
 from ..kernels.algebra import require_numbers
@@ -21,9 +20,9 @@ from . import insights
 from .conditioning import Conditioned
 from .data import Data, for_each_row, known_noise
 from .evidence import Evidence
-from .gp import GP, Tails, checked_count, mean_parameter
+from .gp import GP, Tails, checked_count, generator, mean_parameter
 from .model import Model, Parts
-from .observation import GAUSSIAN, inflation
+from .observation import GAUSSIAN, t_quantile
 from .prediction import UNWARPED, Component, Prediction
 from .scores import Scores, row_scores
 from .summary import summary
@@ -32,6 +31,8 @@ from .summary import summary
 CHUNK = 2**17
 # Beyond this many new rows, `update` chooses its solver afresh.
 MOST_APPENDED = 1000
+# Two labels would give one degree of freedom, but the prior on their spread counts too.
+LEAST_DF = 1.5
 
 
 class SolverName(str):
@@ -141,29 +142,29 @@ class Posterior:
 
     def predict_encoded(self, x: Array, known: Array | None = None) -> Prediction:
         mean, variance = self._latent(x)
+        variance *= self._doubt(x) ** 2
         return self._prediction(mean, variance, self._noise(x, mean, known))
 
     def covariance(self, x: Any, *, observed: bool = False) -> Array:
-        """(m, m), of the function or, if `observed`, of new measurements; on the latent scale."""
+        """(m, m), of the function or, if `observed`, of new measurements."""
         rows = self.encode(x)
-        filled, tails = self._filled(rows), self.gp.tails or Tails()
+        filled = self._filled(rows)
         covariance = self.conditioned.solver.covariance(filled)
         if self._model.integrated:
             R = self.conditioned.predict(filled, self._model.terms(filled))[2]
             covariance += R @ R.T
-        diagonal = np.einsum("ii->i", covariance)
-        if filled is not rows:
-            np.maximum(diagonal, self._latent(rows)[1], out=diagonal)
+        if self.gp.tails or self.gp.transform or self.gp.likelihood or filled is not rows:
+            doubt = self._doubt(rows) * (self.gp.tails or Tails()).scale
+            covariance *= doubt
+            covariance *= doubt[:, None]
+            return self.predict_encoded(rows).covariance(covariance, observed)
         if observed:
-            diagonal += self._model.likelihood.noise_variance(self._noise(rows))
-        if tails != Tails():
-            covariance *= tails.scale**2 * inflation(tails.df)
+            covariance[np.diag_indices(len(rows))] += self._noise(rows)
         return covariance
 
     def sample(self, x: Any, count: int = 1, *, seed: Any = None) -> Array:
         """(count, m) joint draws of the function."""
-        rng = np.random.default_rng(seed)
-        return self.joint_draws(self.encode(x), checked_count(count), rng)[0]
+        return self.joint_draws(self.encode(x), checked_count(count), generator(seed))[0]
 
     def joint_draws(self, rows: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Of the function at encoded rows, and of the mean's coefficients."""
@@ -179,7 +180,7 @@ class Posterior:
         if tails.df < math.inf:
             scale /= np.sqrt(rng.chisquare(tails.df, (count, 1)) / tails.df)
         like = self._prediction(mean, variance, self._noise(rows))
-        function = like.link.function(mean + scale * draws, like.latent.noise)
+        function = like.link.function(mean + scale * self._doubt(rows) * draws, like.latent.noise)
         return function, self.conditioned.coefficients_at(scale * deviates)
 
     def components(self, x: Any) -> dict[str, Prediction]:
@@ -198,13 +199,10 @@ class Posterior:
 
     def ahead(self, count: int) -> Table:
         """The next `count` inputs of a series, at its usual step, to pass to `predict`."""
-        (column, *others), times = self.schema.columns, np.unique(self.data.filled)
+        (column, *others), times = self.schema.columns, np.unique(self.x[~self.data.gaps])
         if others or column.kind == "label" or len(times) < 2:
             raise InputError("Looking ahead needs a series: one input, of dates or numbers.")
-        coming = dates.following(times, checked_count(count)) if column.kind == "date" else None
-        if coming is None:
-            coming = times[-1] + np.median(np.diff(times)) * np.arange(1, checked_count(count) + 1)
-        return self.schema.decode(coming[:, None])
+        return {column.name: column.decode(column.following(times, checked_count(count)))}
 
     def encode(self, x: Any) -> Array:
         """New rows as numbers. A label that the data lack gets a code of its own."""
@@ -229,11 +227,21 @@ class Posterior:
             mean[gaps], variance[gaps] = each.mean(axis=0) + [[0], [1]] * each[:, 0].var(axis=0)
         return mean, variance
 
+    def _doubt(self, x: Array) -> Array:
+        """A factor for each row's sd. Few labels say little about how far a new one may lie."""
+        doubt = np.ones(len(x))
+        for j in np.flatnonzero(self.schema.labels) if self.gp.tails else ():
+            seen = np.unique(self.x[:, j])
+            wider = t_quantile(0.975, max(len(seen) - 1, LEAST_DF)) / t_quantile(0.975, math.inf)
+            np.maximum(doubt, wider, out=doubt, where=~np.isin(x[:, j], seen))
+        return doubt
+
     def _noise(self, x: Array, mean: Array | None = None, known: Array | None = None) -> Array:
         variance = self._model.noise.variance(self._filled(x), self._parts.noise)
         if mean is not None and known is not None and known.any():
             warp = self._parts.warp
-            variance += (for_each_row(known, len(x)) * warp.slope(warp.inverse(mean))) ** 2
+            with np.errstate(over="ignore", divide="ignore"):
+                variance += (for_each_row(known, len(x)) * warp.slope(warp.inverse(mean))) ** 2
         return variance
 
     def _prediction(self, mean: Array, variance: Array, noise: Array) -> Prediction:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # Gauss-Hermite nodes: enough for the variance of exp(f) when f has an sd of 3.
 NODES = 40
+HERMITE_TERMS = 20
 UNWARPED = Warp()
 
 
@@ -84,16 +86,32 @@ class Prediction:
             return self.likelihood.link.moments(mean, variance)
         if self.link == UNWARPED:
             return mean, variance
-        sd, middle = np.sqrt(variance), self.link.function(mean, noise)
         first, second = np.zeros(len(mean)), np.zeros(len(mean))
         with np.errstate(over="ignore", invalid="ignore"):
+            sd, middle = np.sqrt(variance), self.link.function(mean, noise)
             for point, weight in zip(*normal_nodes(), strict=True):
                 gap = self.link.function(mean + point * sd, noise) - middle
                 first += weight * gap
                 second += weight * gap**2
-            return middle + first, np.maximum(second - first**2, 0)
+            spread = np.nan_to_num(second - first**2, nan=np.inf, posinf=np.inf)  # after overflow
+            return np.where(np.isinf(middle), middle, middle + first), np.maximum(spread, 0)
+
+    def covariance(self, latent: Array, observed: bool) -> Array:
+        """In the user's units, from the latent one, which is overwritten."""
+        mean, variance, noise, df = self.latent
+        latent *= inflation(df)
+        if self.link != UNWARPED:
+            if observed:
+                variance, noise = variance + self.likelihood.noise_variance(noise), 0 * noise
+            sd = np.maximum(np.sqrt(variance * inflation(df)), 1e-150)
+            values = self.link.function(mean + normal_nodes()[0][:, None] * sd, noise)
+            latent = _mehler(values, latent / sd / sd[:, None])
+        np.fill_diagonal(latent, (self.std_observed if observed else self.std) ** 2)
+        return latent
 
     def quantile(self, share: float, observed: bool = False) -> Array:
+        if not (isinstance(share, Real) and 0 <= float(share) <= 1):
+            raise InputError(f"A quantile's share is one number from 0 to 1, not {share!r}.")
         with np.errstate(over="ignore"):
             if observed:
                 return self.warp.inverse(self.likelihood.quantile(share, self.latent))
@@ -136,6 +154,21 @@ class Prediction:
     def __repr__(self) -> str:
         mean, std = (np.array2string(v, precision=4, threshold=6) for v in (self.mean, self.std))
         return f"{type(self).__name__}(mean={mean}, std={std})"
+
+
+def _mehler(values: Array, correlation: Array) -> Array:
+    """The covariance of functions of correlated normals, from their `values` at the nodes.
+
+    Mehler's formula: the sum over k of correlation^k times the k-th Hermite coefficients.
+    """
+    points, weights = normal_nodes()
+    norms = np.sqrt([float(math.factorial(k)) for k in range(HERMITE_TERMS + 1)])
+    polynomials = np.polynomial.hermite_e.hermevander(points, HERMITE_TERMS) / norms
+    total = np.zeros(correlation.shape)
+    for coefficients in (polynomials.T * weights @ (values - values[NODES // 2]))[:0:-1]:
+        total += np.outer(coefficients, coefficients)
+        total *= correlation
+    return total
 
 
 class Component(Prediction):

@@ -13,32 +13,36 @@ from ..kernels.catalogue import RBF, Matern12, Matern32, Matern52, Periodic, Sta
 from ..kernels.logscale import LogScale
 from ..kernels.priors import Uniform
 from ..kernels.settings import numbered
+from ..solvers.choice import MOST_DENSE
 from ..solvers.merged import replicates
+from .coordinates import Hints
 from .cycles import CALENDAR, Cycle, find_cycles
 from .data import Data
 from .gp import GP
-from .coordinates import Hints
 from .learning import Learned
 from .noise import LEAST_NOISE, Varying
 from .observation import Likelihood
 from .trend import Trend
-from .warps import SoftLog
+from .warps import LIKELY_OFFSET, SoftLog
 
 SMOOTHNESS = Matern12, Matern32, Matern52, RBF
 # A cycle shows nothing finer than a fortieth of its period, which bounds its cost in state space.
 CYCLE_LENGTHSCALE = Uniform(0.15, 10)
 # An input is offered a log scale if its mean lies in this lower share of its range.
 LOPSIDED = 0.4
+# In a series, the log scale runs on for this many times the range so far, for growth to come.
+GROWTH = 2.0
+# With this many inputs, and no more than so many rows for each, lengthscales can fit pure noise.
+MANY_INPUTS, FEW_ROWS_EACH = 4, 15
 # No choice is offered that would leave fewer rows than this for each of its parameters.
 ROWS_PER_PARAMETER = 4
-# Beyond this many rows, only models that the linear-time solvers handle well are offered.
-MANY_ROWS = 5000
 
 
 @dataclass(frozen=True)
 class Recipe:
     likelihood: Likelihood | None = None
     shape: type[Stationary] = Matern52
+    lengthscale: tuple[float, ...] | None = None
     logs: tuple[Hashable, ...] = ()
     time: Hashable = None
     cycles: tuple[Cycle, ...] = ()
@@ -59,7 +63,7 @@ class Recipe:
         return [title.replace("_", " ") for title in numbered(c.name for c in self.cycles)]
 
     def gp(self) -> GP:
-        terms: list[Kernel] = [self.shape(name=self.main)]
+        terms: list[Kernel] = [self.shape(self.lengthscale, name=self.main)]
         terms += [self.detail(name="detail")] if self.detail else []
         if self.logs:
             terms = [LogScale(reduce(add, terms), self.logs)]
@@ -101,8 +105,10 @@ class Position:
         return self.learned.model.data
 
     @property
-    def linear_time(self) -> bool:
-        return self.solver in ("state_space", "vecchia") or len(self.data.y) > MANY_ROWS
+    def needs_states(self) -> bool:
+        """Whether this is a series that only the state-space solver can solve exactly."""
+        long = self.data.x.shape[1] == 1 and len(self.data.y) > MOST_DENSE
+        return self.solver == "state_space" or long
 
     @property
     def gaussian(self) -> bool:
@@ -114,6 +120,13 @@ class Position:
 
 
 Steps: TypeAlias = Iterator[tuple[Recipe, Hints]]
+
+
+def likely_lengthscales(at: Position) -> Steps:
+    n, d = at.data.x.shape
+    if d >= MANY_INPUTS and n <= FEW_ROWS_EACH * d:
+        likely = [p.typical for p in at.learned.model.parameters if p.name == "lengthscale"]
+        yield replace(at.recipe, lengthscale=tuple(likely)), {}
 
 
 def cycles(at: Position) -> Steps:
@@ -150,10 +163,21 @@ def steady_cycles(at: Position) -> Steps:
 def warps(at: Position) -> Steps:
     """A skewed result is bent at the end where it is bunched up."""
     y = at.data.y[at.learned.evidence.rows]
-    if at.gaussian and at.affords(1) and len(np.unique(y)) >= 10:
+    # A known noise would be warped by the slope at its own noisy result, which flatters any warp.
+    if (
+        at.gaussian
+        and at.affords(1)
+        and len(np.unique(y)) >= 10
+        and not (at.data.known.any() or at.data.tied)
+    ):
         low, high = float(at.data.y.min()), float(at.data.y.max())
-        ends = (low, high) if (((y - y.mean()) / (high - low)) ** 3).mean() > 0 else (high, low)
-        yield replace(at.recipe, warp=SoftLog(*ends)), {}
+        start, end = (
+            (low, high) if (((y - y.mean()) / (high - low)) ** 3).mean() > 0 else (high, low)
+        )
+        if at.data.x.shape[1] == 1 or at.recipe.cycles:
+            end += GROWTH * (end - start)
+        hints = {("transform", "offset"): LIKELY_OFFSET * (high - low)}
+        yield replace(at.recipe, warp=SoftLog(start, end)), hints
 
 
 def log_inputs(at: Position) -> Steps:
@@ -166,7 +190,7 @@ def log_inputs(at: Position) -> Steps:
         and len(np.unique(values)) > 3
         and values.mean() - values.min() < LOPSIDED * np.ptp(values)
     )
-    series = at.recipe.cycles or (x.shape[1] == 1 and at.linear_time)
+    series = at.recipe.cycles or at.needs_states
     if logs and not series and at.affords(len(logs)):
         yield replace(at.recipe, logs=logs), {}
 
@@ -183,7 +207,7 @@ def rougher_series(at: Position) -> Steps:
 
 
 def smoother(at: Position) -> Steps:
-    if at.recipe.shape is Matern52 and not at.linear_time:
+    if at.recipe.shape is Matern52 and not at.needs_states:
         yield replace(at.recipe, shape=RBF), {}
 
 
@@ -220,7 +244,7 @@ def varying_noise(at: Position) -> Steps:
     if (
         at.gaussian
         and noisy
-        and not at.recipe.nugget
+        and not (at.recipe.nugget or at.data.tied)
         and at.affords(max(6, 2 * at.data.x.shape[1]))
     ):
         yield replace(at.recipe, varying=True), {}
@@ -228,6 +252,7 @@ def varying_noise(at: Position) -> Steps:
 
 # Each is tried in turn, and again for as long as it gains.
 STEPS: list[Callable[[Position], Steps]] = [
+    likely_lengthscales,
     rougher_series,
     cycles,
     fewer_cycles,

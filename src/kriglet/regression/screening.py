@@ -25,7 +25,7 @@ MOST_PROBED = 20
 def spoilers(model: Posterior) -> Array:
     """Which rows hold wild values that the model would do better without."""
     z = errors(model)
-    far = wild(z)
+    far = wild(z) & (not model.data.tied)
     if not far.any() or (share := (z[far] ** 2).sum() / (z**2).sum()) < NEGLIGIBLE:
         return np.zeros_like(far)
     # Where all errors have heavy tails, the far ones are mostly just the worst of them.

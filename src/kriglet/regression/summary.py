@@ -35,6 +35,11 @@ def _count(number: int, noun: str) -> str:
 
 def _choices(model: "Posterior") -> Iterator[tuple[str, str]]:
     gp = model.gp
+    if other := [c for c in model.schema.columns if c.kind != "number"]:
+        kinds = (
+            f"{c.name} as {_count(len(c.levels), 'label') if c.levels else 'dates'}" for c in other
+        )
+        yield "read", ", ".join(kinds)
     for i, term in enumerate(gp.kernel.terms if gp.kernel else ()):
         yield ("", f"+ {term}") if i else ("kernel", str(term))
     terms = model.coefficients
@@ -48,7 +53,8 @@ def _choices(model: "Posterior") -> Iterator[tuple[str, str]]:
     elif gp.noise is not None:
         yield (
             "noise",
-            f"sd {gp.noise:.4g}" + ", beside each row's own" * bool(model.data.known.any()),
+            f"sd {gp.noise:.4g}"
+            + ", and each row's own, which predict needs as noise=" * bool(model.data.known.any()),
         )
     if gp.transform:
         yield "transform", f"{gp.transform}; the figures above are on that scale"

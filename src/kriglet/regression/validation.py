@@ -34,7 +34,10 @@ def cross_validate(
     gp: GP | None = None,
     likelihood: Likelihood | None = None,
     solver: str | None = None,
-    **columns: Any,
+    inputs: Any = None,
+    labels: Any = None,
+    logs: Any = None,
+    noise: Any = None,
 ) -> Scores:
     """Score `kg.fit` on rows that it has not seen. Other arguments are as for `kg.fit`.
 
@@ -50,9 +53,9 @@ def cross_validate(
     """
     if groups is not None and ahead is not None:
         raise InputError("Give groups= or ahead=, not both.")
-    if isinstance(groups, str):
+    if isinstance(groups, str | int):
         groups = column_of(table_of(data), groups)
-    rows = Data.read(data, y, target=target, **columns)
+    rows = Data.read(data, y, target=target, inputs=inputs, labels=labels, logs=logs, noise=noise)
     if ahead is not None:
         method = f"forecasts {ahead} ahead"
         splits = list(_forecasts(rows, checked_count(ahead), checked_count(folds or FOLDS)))

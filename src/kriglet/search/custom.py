@@ -29,7 +29,7 @@ class Custom:
 
     def believing(self, x: Array) -> "Custom":
         table = self._table(x)
-        updated = self.posterior.update(table, self.posterior.predict(table).mean)
+        updated = self.posterior.update(table, self.posterior.predict(table).mean, noise=0)
         return replace(self, posterior=updated)
 
     def _table(self, x: Array) -> dict[str, Any]:
