@@ -11,8 +11,8 @@ from typing import Any
 from kriglet.cli.options import Campaign
 from kriglet.cli.params import assignment, assignments
 from kriglet.errors import InputError, listing, unknown, warn
+from kriglet.saving import write_atomically
 from kriglet.tables.spelling import among, fold
-from kriglet.tables.writing import write_atomically
 
 # Each key is the flag of the same name. A table holds the NAME=VALUE of a repeated one.
 KEYS: dict[str, type] = {

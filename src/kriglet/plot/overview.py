@@ -16,8 +16,8 @@ from kriglet.plot.maps import best_pair, contour_picture
 from kriglet.plot.slices import Slice
 from kriglet.plot.trials import pareto_picture, progress_picture
 from kriglet.plot.view import Settings, View
+from kriglet.saving import write_atomically
 from kriglet.study.study import Study
-from kriglet.tables.writing import write_atomically
 
 FORMATS = ".png", ".svg", ".pdf"
 DPI = 150

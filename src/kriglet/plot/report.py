@@ -14,8 +14,9 @@ from jinja2 import Environment, StrictUndefined, Template
 from kriglet.errors import InputError
 from kriglet.plot import exhibits, findings, runs
 from kriglet.plot.view import View
+from kriglet.saving import write_atomically
 from kriglet.study.study import Study
-from kriglet.tables.writing import short, write_atomically
+from kriglet.tables.writing import short
 
 ENDINGS = ".html", ".htm"
 

@@ -25,8 +25,8 @@ def calibrated(model: Posterior, learned: int, rows: Array | slice = slice(None)
     loo = model.with_tails(None).loo()
     if loo.likelihood.link or len(model.y) < 3:
         return model
-    y, latent = loo.warp.forward(model.y)[rows], [part[rows] for part in loo.latent[:3]]
-    tails = best_tails(loo.likelihood, y, Latent(*latent))
+    y, mean, variance, noise = (v[rows] for v in (loo.warp.forward(model.y), *loo.latent[:3]))
+    tails = best_tails(loo.likelihood, y, Latent(mean, variance, noise))
     return model.with_tails(
         Tails(tails.df, tails.scale * math.sqrt(1 + 2 * min(learned / len(y), 0.7)))
     )

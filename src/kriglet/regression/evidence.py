@@ -34,7 +34,8 @@ class Evidence:
     def __init__(
         self, model: Model, rows: Array | slice = slice(None), solver: str | None = None
     ) -> None:
-        self.model, self.rows, self._name, data = model, rows, solver, model.data
+        self.model, self._name, data = model, solver, model.data
+        self.rows = np.arange(len(data.y))[rows]
         self.x, self.y, self.known = data.filled[rows], data.y[rows], data.known[rows]
         self.H, self._gaps = model.terms(self.x), data.gaps[rows]
         self.sites = model.likelihood.first_sites(self.y)

@@ -1,7 +1,7 @@
 """Model files: a NumPy archive of the rows, with the settings as JSON. See docs/formats.md."""
 
+import io
 import json
-import os
 import zipfile
 from os import PathLike
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 from ..columns.column import Column
 from ..columns.schema import Schema
 from ..errors import InputError, KrigletError
+from ..saving import write_atomically
 from .codec import decode, encode
 from .data import Data
 from .gp import GP
@@ -35,18 +36,9 @@ def save(model: Posterior, path: str | PathLike[str]) -> None:
         "chosen": model.asked_solver is None,
     }
     arrays = {name: getattr(data, name) for name in ARRAYS}
-    draft = path.with_name(f".{path.name}.{os.getpid()}")  # an old file lasts until this is whole
-    try:
-        with draft.open("wb") as file:
-            np.savez(
-                file, settings=np.frombuffer(json.dumps(settings).encode(), np.uint8), **arrays
-            )
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise KrigletError(f"Cannot write {path}: {error.strerror}.") from None
+    archive = io.BytesIO()
+    np.savez(archive, settings=np.frombuffer(json.dumps(settings).encode(), np.uint8), **arrays)
+    write_atomically(path, archive.getvalue())
 
 
 def load(path: str | PathLike[str], *, gp: GP | None = None) -> Posterior:

@@ -233,7 +233,7 @@ def nugget(at: Position) -> Steps:
 
 def trend(at: Position) -> Steps:
     """A plane; or in a series a line, which leaves the kernel far less to explain."""
-    d = np.count_nonzero(~at.data.schema.labels)
+    d = int(np.sum(~at.data.schema.labels))
     if at.gaussian and d and at.affords(d):
         scale = {(at.recipe.main, "amplitude"): at.learned.model.spread / 4}
         yield replace(at.recipe, degree=1), scale if d == 1 and not at.recipe.cycles else {}

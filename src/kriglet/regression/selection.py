@@ -27,6 +27,8 @@ JUDGED_ROWS = 750
 # Nats that a step must gain, and that each further parameter costs.
 CLEAR_GAIN = 2.0
 PARAMETER_COST = 1.0
+# On pure noise, a lengthscale gains about 0.4.
+LENGTHSCALE_COST = 0.6
 # Gross values hide lesser ones, so the search for them is repeated.
 MOST_SCREENINGS = 3
 # With more rows than this, the plain model first looks for them among the judged rows only.
@@ -54,8 +56,8 @@ def select(data: Data, likelihood: Likelihood | None, solver: str | None) -> Pos
             break
         kept[np.flatnonzero(kept)[more]] = False
     clean = _best(start)
-    if worth(calibrated(*clean), data) < worth(model := calibrated(*model), data) + CLEAR_GAIN:
-        return model
+    if worth(calibrated(*clean), data) < worth(whole := calibrated(*model), data) + CLEAR_GAIN:
+        return whole
     robust = Posterior.of(replace(clean.posterior.gp, likelihood=ROBUST, tails=None), data, solver)
     return calibrated(robust, clean.learned, kept)
 
@@ -97,8 +99,8 @@ def _cost(learned: Learned) -> float:
     n, slopes = len(learned.model.data.y), max(learned.evidence.H.shape[1] - 1, 0)
     trend = slopes / 2 * (1 + math.log(n / max(slopes, 1)))
     # A period was the best of about as many as there are rows.
-    periods = sum(p.name == "period" for p in learned.coordinates.learned)
-    return PARAMETER_COST * len(learned.summit.u) + trend + periods * math.log(n)
+    costs = {"lengthscale": LENGTHSCALE_COST, "period": PARAMETER_COST + math.log(n)}
+    return trend + sum(costs.get(p.name, PARAMETER_COST) for p in learned.coordinates.learned)
 
 
 def _improved(at: Position) -> Learned:

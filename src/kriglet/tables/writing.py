@@ -3,8 +3,6 @@
 import csv
 import io
 import math
-import os
-import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time
@@ -12,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from kriglet.errors import InputError, KrigletError, listing
+from kriglet.saving import write_atomically
 from kriglet.tables.dialect import PLAIN, Dialect, guarded
 
 Rows: TypeAlias = Iterable[Sequence[Any]]
@@ -95,28 +94,6 @@ def append_rows(path: Path, original: bytes, rows: Rows, dialect: Dialect) -> No
             f"{path} changed while kriglet was working. Nothing was added: ask again."
         )
     write_atomically(path, original + addition)
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace `path` in one step, so that a crash or a full disk leaves the old file whole."""
-    target = path.resolve()
-    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-        raise KrigletError(f"Cannot write {path}: it is read-only, or not a file.")
-    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except OSError as error:
-        hint = " If it is open in a spreadsheet, close it." * isinstance(error, PermissionError)
-        raise KrigletError(f"Cannot write {path}: {error.strerror}.{hint}") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def _workbook(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> bytes:
