@@ -8,17 +8,17 @@ DATA is the folder that holds pools/direct_arylation.csv. The peers are optuna, 
 
 import argparse
 import json
+import logging
 import math
 import time
 import warnings
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 
 import campaign_optimisers as optimisers
 import numpy as np
 from campaign_problems import FAILING, Problem, cube, races
-from harness import fastest, print_table, timed, verdict
+from harness import print_table, timed, verdict
 
 import kriglet as kg
 
@@ -36,7 +36,7 @@ def reaction(a: float, b: float, temperature: float, **labels: str) -> dict:
     return {"yield": 80 + 5 * boost - shortfall, "impurity": temperature / 150 + a / 400}
 
 
-def batch_time() -> Iterator[tuple]:
+def batch_time(baybe: bool) -> Iterator[tuple]:
     """The time for 8 more, from nothing but 100 finished trials, which differ on every repeat."""
     settings = {"maximize": "yield", "constraints": ["a + b <= 70"], "limits": ["impurity <= 0.6"]}
     seconds = []
@@ -47,11 +47,11 @@ def batch_time() -> Iterator[tuple]:
         seconds.append(timed(lambda study=study: study.ask_batch(8))[0])
     ours = float(np.median(seconds))
     yield "kriglet", ours, "under 1 s", verdict(ours < 1)
-    if find_spec("baybe"):
-        theirs = fastest(optimisers.baybe_batch(NUMBERS, LABELS, rows), repeats=1)
+    if baybe:
+        theirs, _ = timed(optimisers.baybe_batch(NUMBERS, LABELS, rows))
         yield "BayBE", theirs, f"20× slower: {theirs / ours:.1f}×", verdict(theirs > 20 * ours)
     else:
-        yield "BayBE", "not installed", "20× slower", "not measured"
+        yield "BayBE", "needs --baybe", "20× slower", "not measured"
 
 
 def suggestion_times(problems: list[Problem]) -> Iterator[tuple]:
@@ -121,12 +121,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--baybe", action="store_true", help="time BayBE too: some minutes")
     parser.add_argument("--races", action="store_true", help="run only the races against the peers")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--record", type=Path, help="a file that keeps the peers' races")
     options = parser.parse_args()
     problems, seeds = races(options.data), options.seeds
     warnings.simplefilter("ignore")
+    logging.getLogger("kriglet").setLevel(logging.ERROR)  # failed trials are the point here
 
     if options.races:
         header = ["problem", "better peer", "its final", "kriglet's final", "rounds run"]
@@ -140,7 +142,9 @@ def main() -> None:
         )
         print_table([*header, "its rounds", "kriglet's rounds", "saving", "1.5×"], rows)
         return
-    print_table(["a batch of 8 after 100 trials", "seconds", "target", "verdict"], batch_time())
+    print_table(
+        ["a batch of 8 after 100 trials", "seconds", "target", "verdict"], batch_time(options.baybe)
+    )
     header = ["a suggestion", "kriglet, ms", "Optuna, ms", "ratio", "5×"]
     print_table(header, suggestion_times(problems))
     header = ["beside a failing third", "last 20 failed", "worst seed", "worst gap to the optimum"]
