@@ -197,3 +197,11 @@ def test_numba_is_imported_only_for_large_data_and_compiles_once():
         "    print('numba' in sys.modules)"
     )
     assert (done.stdout.split(), done.stderr) == (["False", "True"], "")
+
+
+def test_copied_rows_do_not_pass_for_a_lack_of_noise(rng):
+    x = rng.uniform(size=(3000, 2))
+    y = np.sin(6 * x[:, 0]) + x[:, 1] + rng.normal(0, 0.2, 3000)
+    rows = np.append(range(3000), range(2000))
+    model = on(kg.GP(kg.Matern52()), x[rows], y[rows])
+    assert model.parameters["noise"] == pytest.approx(0.2, rel=0.05)

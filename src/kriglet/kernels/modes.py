@@ -135,7 +135,7 @@ def _harmonics(kernel: Circular, variance: Array, own: Array, origin: float) -> 
         weights, slopes = np.array([weights, slopes]) / weights[1:].sum()
         slopes += weights * slopes[0]
     left_out = weights[::-1].cumsum()[::-1]
-    count = max(first + 1, np.count_nonzero(~(left_out < TOLERANCE)))
+    count = max(first + 1, int(np.count_nonzero(~(left_out < TOLERANCE))))
     _require_few(2 * count - 1)
     found = []
     for j in range(first, count):

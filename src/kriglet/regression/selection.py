@@ -5,12 +5,14 @@ the rows. The winner is finished on all rows, and its error bars are set by leav
 """
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
+from ..solvers.choice import MOST_DENSE
 from .calibration import calibrated
 from .data import Data
 from .evidence import Evidence
@@ -19,7 +21,7 @@ from .likelihoods import Bernoulli, StudentT
 from .model import Model
 from .observation import Likelihood
 from .posterior import Posterior
-from .recipe import STEPS, Position, Recipe
+from .recipe import STEPS, Position, Recipe, Steps, rougher
 from .screening import spoilers, worth
 
 # Models are compared on the largest stage of the fit that has at most this many rows.
@@ -41,13 +43,14 @@ def select(data: Data, likelihood: Likelihood | None, solver: str | None) -> Pos
     if likelihood is None and len(data.target.levels) == 2:
         likelihood = Bernoulli()
     start = _plain(data, likelihood, solver)
-    model = _best(start)
     if likelihood:
-        return calibrated(*model)
+        return calibrated(*_best(start))
     # A flexible model can explain wild values away, so the plain one is asked as well.
-    kept = ~spoilers(model.posterior)
+    kept = np.ones(len(data.y), bool)
     rows = start.at.learned.evidence.rows if len(kept) > SCREENED_ROWS else slice(None)
-    kept[rows] &= ~spoilers(start.conditioned(rows))
+    kept[rows] = ~spoilers(start.conditioned(rows))
+    model = _best(start)
+    kept &= ~spoilers(model.posterior)
     if kept.all():
         return calibrated(*model)
     for _ in range(MOST_SCREENINGS):
@@ -86,8 +89,11 @@ def _plain(data: Data, likelihood: Likelihood | None, solver: str | None) -> Sta
 
 
 def _best(start: Start) -> Choice:
-    learned, solver = _improved(start.at), start.at.solver
-    learned = finish(learned, start.later or [learned.evidence.rows], solver)
+    at, solver = _improved(start.at, STEPS), start.at.solver
+    learned = finish(at.learned, start.later or [at.learned.evidence.rows], solver)
+    if len(learned.evidence.y) > MOST_DENSE and not at.needs_states:
+        # Roughness shows only between close rows, of which the first stages had few.
+        learned = _improved(replace(at, learned=learned), [rougher]).learned
     gp = learned.written()
     if gp.kernel and len(gp.kernel.leaves()) == 1:
         gp = replace(gp, kernel=gp.kernel.map(lambda leaf: replace(leaf, name=None)))
@@ -103,9 +109,9 @@ def _cost(learned: Learned) -> float:
     return trend + sum(costs.get(p.name, PARAMETER_COST) for p in learned.coordinates.learned)
 
 
-def _improved(at: Position) -> Learned:
+def _improved(at: Position, steps: Sequence[Callable[[Position], Steps]]) -> Position:
     tried = {at.recipe}
-    for step in STEPS:
+    for step in steps:
         while option := next((o for o in step(at) if o[0] not in tried), None):
             recipe, hints = option
             tried.add(recipe)
@@ -115,4 +121,4 @@ def _improved(at: Position) -> Learned:
             gain = learned.summit.value - at.learned.summit.value - more
             if gain > CLEAR_GAIN * (more >= 0):
                 at = replace(at, recipe=recipe, learned=learned)
-    return at.learned
+    return at

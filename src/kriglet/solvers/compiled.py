@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 # Sums may be reordered, which vectorises them, and products with zero dropped. So no loop may test
 # for NaN: its caller does.
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "nsz", "nnan"},
@@ -34,7 +34,8 @@ def compiled(*signatures: Any) -> Callable[[Callable[..., Any]], Any]:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A step of compiled loops."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function)
+    options: dict[str, Any] = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(function, **options)
 
 
 @intrinsic

@@ -77,7 +77,7 @@ def _band(chain: Chain, i: int, s: int, way: int) -> tuple[float, float, float]:
 def _zeros(chain: Chain, rows: int) -> Array:
     """States, each with two more zeros for the band to run into. A stack lets registers serve."""
     shape = rows, _size(chain) + 2
-    return carray(on_stack(), shape) if len(chain.lone) else np.zeros(shape)
+    return carray(on_stack(), shape) if len(chain.lone) else np.zeros(shape)  # type: ignore[call-arg]
 
 
 @inlined

@@ -61,7 +61,7 @@ def _diagonals(K: Array) -> Array:
 def on_sets(values: Array, sets: Array) -> sparse.csr_array:
     """The square matrix with each row's `values` in the columns of its set."""
     count, each = sets.shape
-    starts = np.arange(0, sets.size + 1, each, np.int32 if sets.size < 2**31 else np.int64)
+    starts = np.arange(0, sets.size + 1, each, dtype=np.int32 if sets.size < 2**31 else np.int64)
     return sparse.csr_array((values.ravel(), sets.ravel(), starts), (count, count))
 
 

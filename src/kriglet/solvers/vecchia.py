@@ -41,9 +41,12 @@ MOST_FEATURES = 2**26
 LEAST_RANK = 32
 # Landmarks are added until no row has more than this share of the noise variance unexplained.
 NEGLIGIBLE = 1e-3
-# They double the cost of a step of a fit, so there they must gain this many nats a row, as judged
-# on PROBES rows.
-WORTH_LANDMARKS = 0.03
+# They at least double the cost. So in a fit they must gain this many nats a row; and beyond
+# CHEAP_ROWS they must explain this share of what neighbours leave of the function, for most rows.
+WORTH_IN_A_FIT = 0.03
+WORTH_FOR_MANY = 0.01
+CHEAP_ROWS = 20_000
+# Both are judged on this many rows.
 PROBES = 200
 # A step of a fit keeps its regressions for the gradient if they hold at most this many numbers.
 MOST_KEPT = 2**25
@@ -54,9 +57,12 @@ COLUMNS = 8
 class Layout(NamedTuple):
     """What stays fixed while hyperparameters change, so that the likelihood is smooth in them."""
 
-    index: Neighbours
+    neighbours: Neighbours
     sets: Array
     landmarks: Array
+
+    def bare(self) -> "Layout":
+        return self._replace(landmarks=self.landmarks[:0])
 
 
 class Factor(NamedTuple):
@@ -95,7 +101,12 @@ class Vecchia:
 
     @cached_property
     def _layout(self) -> Layout:
-        return self._laid_out(self.effort)
+        layout = self._laid_out(self.effort)
+        if len(self.x) <= CHEAP_ROWS:
+            return layout
+        alone, helped, noise = self._probed(layout)
+        useful = alone - helped > WORTH_FOR_MANY * (alone - noise)
+        return layout if useful.mean() > 0.5 else layout.bare()
 
     def _laid_out(self, effort: Effort) -> Layout:
         require_memory(
@@ -111,37 +122,42 @@ class Vecchia:
     def _fitting_layout(self) -> Layout:
         if self._asked:
             return self._layout
-        index, sets, rows = layout = self._laid_out(FITTING)
-        sets = sets[:: 1 + len(sets) // PROBES]
+        layout = self._laid_out(FITTING)
+        alone, helped, _ = self._probed(layout)
+        return layout if np.log(alone / helped).mean() / 2 > WORTH_IN_A_FIT else layout.bare()
+
+    def _probed(self, layout: Layout) -> tuple[Array, Array, Array]:
+        """Some rows' variances given their neighbours, and the landmarks too; and their noise."""
+        index, sets = layout.neighbours, layout.sets[:: 1 + len(layout.sets) // PROBES]
         points = index.x[sets]
-        K, V = self.kernel.block(points, points).values, LowRank(self.kernel, rows).features(points)
+        K = self.kernel.block(points, points).values
+        V = LowRank(self.kernel, layout.landmarks).features(points)
         noise = safe(self.noise[index.order[sets]], K)
         alone, helped = (regress(K, part, noise, sets).variance for part in (V[..., :0], V))
-        worth = np.log(alone / helped).mean() / 2 > WORTH_LANDMARKS
-        return layout if worth else layout._replace(landmarks=rows[:0])
+        return alone, helped, noise[:, -1]
 
     @cached_property
     def _low(self) -> LowRank:
         return LowRank(self.kernel, self._layout.landmarks)
 
     def _sorted(self, values: Array) -> Array:
-        return values[self._layout.index.order]
+        return values[self._layout.neighbours.order]
 
     def _unsorted(self, values: Array) -> Array:
         result = np.empty_like(values)
-        result[self._layout.index.order] = values
+        result[self._layout.neighbours.order] = values
         return result
 
     def _local(self, rows: slice, V: Array, noise: Array) -> tuple[Block, Regression]:
         """For some rows of the data: the kernel on their sets, and their regressions in R."""
         sets = self._layout.sets[rows]
-        points = self._layout.index.x.take(sets, axis=0)
+        points = self._layout.neighbours.x.take(sets, axis=0)
         block = self.kernel.block(points, points)
         return block, regress(block.values, V.take(sets, axis=0), noise[sets], sets)
 
     @cached_property
     def _factor(self) -> Factor:
-        x, rank = self._layout.index.x, len(self._low.rows)
+        x, rank = self._layout.neighbours.x, len(self._low.rows)
         V = np.empty((len(x), rank))
         in_batches(lambda rows: np.copyto(V[rows], self._low.features(x[rows])), len(x), rank)
         prior = float(self.kernel.diagonal(x).mean())
@@ -220,7 +236,7 @@ class Vecchia:
         p = (lengths[:, None] - 1) / 2 * u
 
         def local(rows: slice) -> Array:
-            block, regression = kept.pop(rows.start, None) or self._local(rows, V, noise)
+            block, regression = kept.get(rows.start) or self._local(rows, V, noise)
             t = V.take(sets[rows], axis=0) @ pulled[rows, :, None]
             t += E.take(sets[rows], axis=0) @ errors[rows, :, None]
             p[rows, :-1] += regression.solve(t[:, :-1, 0])
@@ -229,14 +245,16 @@ class Vecchia:
         by_theta = np.sum(in_batches(local, len(V), sets.shape[1] ** 2), axis=0)
         P = on_sets(p, sets)
         by_V = U.T @ (errors @ c.T - pulled - P @ V) - P.T @ G
-        by_theta += self._low.gradient(self._layout.index.x, V, by_V)
+        by_theta += self._low.gradient(self._layout.neighbours.x, V, by_V)
         return by_theta, self._unsorted(np.bincount(sets.ravel(), (p * u).ravel()))
 
     @property
     def _new_rows(self) -> NewRows:
         (V, _, root, noise, *_), effort = self._factor, self.effort
         neighbours = min(effort.new_neighbours, len(V))
-        return NewRows(self._layout.index, self._low, V, root, noise, neighbours, effort.fellows)
+        return NewRows(
+            self._layout.neighbours, self._low, V, root, noise, neighbours, effort.fellows
+        )
 
     def predict(self, x: Array, B: Array, term: int | None = None) -> tuple[Array, Array]:
         kernel = None if term is None else self.kernel.terms[term]
