@@ -121,6 +121,13 @@ def test_runs_outside_the_bounds_and_labels_inform_the_search(campaign):
     assert points[0]["x"] == pytest.approx(12, abs=1.5)
 
 
+@pytest.mark.parametrize("far", [1e3, 1e200, -1e299])
+def test_a_run_absurdly_far_out_does_no_harm(campaign, far):
+    run = campaign({"a": (0, 1), "b": (0, 1), "c": (0, 1e-12)}, ["a * a < 2"])
+    run.tell({"a": far, "b": 0.5, "c": far}, 0.2)
+    assert run.run(lambda a, b, c: bowl(a, b), 20).best.results["y"] < 0.01
+
+
 def test_every_kind_of_parameter_at_once(campaign):
     def cost(rate, heat, layers, batch, solvent):
         numbers = (math.log10(rate) + 3) ** 2 + (heat / 20 - 3) ** 2 + (layers - 3) ** 2 / 4

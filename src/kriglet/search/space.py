@@ -30,6 +30,9 @@ __all__ = ["Choice", "Integer", "Levels", "Parameter", "Params", "Real", "Space"
 
 Params: TypeAlias = dict[str, Any]
 
+# Past this many ranges from the bounds, `x` grows as a logarithm, to keep its square finite.
+FAR = 100
+
 
 @dataclass(frozen=True)
 class Space:
@@ -136,7 +139,11 @@ class Space:
         }
 
     def to_unit(self, values: Array) -> Array:
-        return self._each("to_unit", values)
+        with np.errstate(over="ignore"):
+            x = self._each("to_unit", values)
+        if (far := (np.abs(x) > FAR) & ~self.labels).any():
+            x[far] = np.sign(x[far]) * (FAR + np.log(np.abs(np.nan_to_num(x[far])) / FAR))
+        return x
 
     def from_unit(self, x: Array) -> Array:
         """The inverse of `to_unit`, with no rounding to steps."""
