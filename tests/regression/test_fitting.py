@@ -124,3 +124,13 @@ def test_bad_input_is_named(arguments, message):
     with pytest.raises(kg.KrigletError, match=message) as caught:
         kg.fit(**arguments)
     assert isinstance(caught.value, ValueError)
+
+
+def test_a_trend_in_an_input_that_a_subset_never_sees_vary(rng):
+    x = np.column_stack([rng.random(400), np.arange(400) == 7])
+    model = Model(
+        kg.GP(mean=kg.Trend()), Data.read(x, np.sin(6 * x[:, 0]) + rng.normal(0, 0.1, 400))
+    )
+    rows, blind = np.arange(100, 200), kg.GP(mean=kg.Trend(columns=0))
+    expected = Evidence(Model(blind, model.data), rows)(model.theta)[1]
+    assert_allclose(Evidence(model, rows)(model.theta)[1], expected, atol=1e-6)

@@ -26,6 +26,8 @@ SWEEPS_PER_STEP = 4
 NEARLY_SETTLED = 0.05
 # A warp acts on each row alone, so a central difference gives its gradient cheaply and well.
 WARP_STEP = 1e-5
+# A combination of terms that is this small on some rows cannot be learned from them.
+UNSEEN_TERM = 1e-4
 
 
 class Evidence:
@@ -38,6 +40,10 @@ class Evidence:
         self.rows = np.arange(len(data.y))[rows]
         self.x, self.y, self.known = data.filled[rows], data.y[rows], data.known[rows]
         self.H, self._gaps = model.terms(self.x), data.gaps[rows]
+        if self.H.shape[1] > 1 and len(self.y) < len(data.y):
+            # A trend may have terms that only the other rows tell apart.
+            _, sizes, axes = np.linalg.svd(self.H, full_matrices=False)
+            self.H = self.H @ axes[sizes > UNSEEN_TERM * sizes[0]].T
         self.sites = model.likelihood.first_sites(self.y)
         self._solver: Solver | None = None
 
@@ -79,7 +85,7 @@ class Evidence:
         blur = np.maximum(np.mean(squares, axis=0) + kernel.diagonal(filled), 0)
         if self.H.shape[1] > 1:  # a trend moves too, by about its least-squares slopes
             z = self.model.likelihood.likely(parts.warp.forward(self.y))
-            weights = np.linalg.lstsq(self.H, z - self.model.level)[0]
+            weights = np.linalg.lstsq(self.model.terms(self.x), z - self.model.level)[0]
             blur += np.var([self.model.terms(x) @ weights for x in self._completions], axis=0)
         return blur
 
