@@ -205,3 +205,11 @@ def test_copied_rows_do_not_pass_for_a_lack_of_noise(rng):
     rows = np.append(range(3000), range(2000))
     model = on(kg.GP(kg.Matern52()), x[rows], y[rows])
     assert model.parameters["noise"] == pytest.approx(0.2, rel=0.05)
+
+
+def test_a_trend_in_columns_that_a_subset_cannot_tell_apart(rng):
+    x = np.column_stack([rng.uniform(size=3000), np.zeros((3000, 2))])
+    x[[5, 1500], [1, 2]] = 1
+    y = np.sin(6 * x[:, 0]) + rng.normal(0, 0.2, 3000)
+    model = on(kg.GP(kg.Matern52(columns=0), mean=kg.Trend()), x, y)
+    assert model.parameters["noise"] == pytest.approx(0.2, rel=0.05)

@@ -27,7 +27,7 @@ FIRST_ROWS = 200
 GROWTH = 3
 # On large data the last dense stage has this many rows, and the linear-time solvers go on from it.
 LAST_DENSE_ROWS = 700
-# Their stages. More rows than the last has would move the predictions by next to nothing.
+# Their stages. The last fixes a few dozen hyperparameters well, and its steps are still quick.
 LARGE_STAGES = {"vecchia": [6000], "state_space": [4000, 20_000, 100_000]}
 
 

@@ -15,7 +15,7 @@ GROWTH = 1.25
 # Where distance is only a guide to correlation, this many times as many rows are compared.
 SHORTLIST = 2
 # A search may miss a row that is nearer by up to this share, which in many dimensions is far
-# quicker and costs no accuracy that can be measured.
+# quicker and adds a per cent or two to the error.
 SLACK = 1.0
 LEAF = 32
 # Rows are nudged by this share of their spread, so that rounding never settles ties on a grid.
