@@ -8,6 +8,7 @@ standard splits. Sets under 400 rows are scored ten-fold instead.
 
 import argparse
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -53,19 +54,20 @@ def theirs(peer, x, y, x_test, y_test):
 
 
 def measure(options):
-    kept = options.peer_file
+    kept, chosen = options.peer_file, options.peers.split(",")
     known = json.loads(kept.read_text()) if kept and kept.exists() else {}
-    warm_up = np.random.default_rng(0).random((20, 3))
-    ours(warm_up, warm_up[:, 0], warm_up, warm_up[:, 0])
-    for peer in PEERS.values() if not known else ():
-        peer(warm_up, warm_up[:, 0], warm_up)
+    x = np.random.default_rng(0).random((20, 3))
+    for fit in (ours, *(partial(theirs, PEERS[who]) for who in chosen)):
+        fit(x, x[:, 0], x, x[:, 0])  # imports are not timed
     for name in options.sets.split(","):
-        for i, split in enumerate(splits(options.data, name, options.splits)):
+        parts = list(splits(options.data, name, options.splits))
+        on_file = [w for w in PEERS if all(f"{name} {i} {w}" in known for i in range(len(parts)))]
+        for i, split in enumerate(parts):
             yield {"set": name, "who": "default", **ours(*split)}
             yield {"set": name, "who": "Matérn", **ours(*split, kg.GP(kg.Matern52()))}
-            for who, peer in PEERS.items():
+            for who in {*chosen, *on_file}:
                 if (key := f"{name} {i} {who}") not in known:
-                    known[key] = theirs(peer, *split)
+                    known[key] = theirs(PEERS[who], *split)
                     if kept:
                         kept.write_text(json.dumps(known))
                 yield {"set": name, "who": who, **known[key]}
@@ -128,5 +130,6 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--sets", default=SETS)
+    parser.add_argument("--peers", default=",".join(PEERS), help="the peers to run")
     parser.add_argument("--peer-file", type=Path, help="keeps the peers' results between runs")
     report(pd.DataFrame(measure(parser.parse_args())))

@@ -19,7 +19,9 @@ GPS = [
     kg.GP(KERNEL, noise=0.2, mean=3),
     kg.GP(KERNEL, noise=0.2, mean=kg.Trend(degree=1)),
     kg.GP(KERNEL, noise=0.2, mean=1, transform=kg.Log()),
-    kg.GP(KERNEL, kg.Varying(0.2, [0], [[0, 3]], [0.5, 2]), mean=3, tails=kg.Tails(5, 0.8)),
+    kg.GP(
+        KERNEL, kg.Varying(0.2, [0], [[0, 3]], [0.5, 2]), mean=3, tails=kg.Tails(5, 0.6, reach=0.3)
+    ),
     kg.GP(None, noise=0.2, mean=kg.Trend(degree=2)),
 ]
 

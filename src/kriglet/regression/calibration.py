@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from scipy.optimize import minimize_scalar
 
 from ..arrays import Array
@@ -17,6 +18,10 @@ SCALE_WIDTH = 0.2
 # The 95% interval keeps this share of its width: small errors between the rows, as an exact
 # function gives, say little about new labels or about places far from the data.
 NARROWEST = 0.85
+# The errors speak for rows no less certain than this share of the data's own.
+REACH = 0.9
+# Hyperparameters for each row, past which their priors rather than the rows decide them.
+MOST_FLATTERY = 0.7
 MOST_ROWS = 4000
 
 
@@ -27,9 +32,8 @@ def calibrated(model: Posterior, learned: int, rows: Array | slice = slice(None)
         return model
     y, mean, variance, noise = (v[rows] for v in (loo.warp.forward(model.y), *loo.latent[:3]))
     tails = best_tails(loo.likelihood, y, Latent(mean, variance, noise))
-    return model.with_tails(
-        Tails(tails.df, tails.scale * math.sqrt(1 + 2 * min(learned / len(y), 0.7)))
-    )
+    scale = tails.scale * math.sqrt(1 + 2 * min(learned / len(y), MOST_FLATTERY))
+    return model.with_tails(Tails(tails.df, scale, math.sqrt(np.quantile(variance, REACH))))
 
 
 def best_tails(likelihood: Likelihood, y: Array, cavity: Latent) -> Tails:

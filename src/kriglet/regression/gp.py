@@ -26,17 +26,31 @@ from .warps import Warp
 if TYPE_CHECKING:
     from .posterior import Posterior
 
+# The t that best fits a standard normal has a scale of about 1 - this / df.
+T_OVER_NORMAL = 0.68
+
 
 @dataclass(frozen=True, repr=False)
 class Tails(Written):
-    """Predictions are Student's t with `df` degrees of freedom, their sds times `scale`."""
+    """Predictions are Student's t with `df` degrees of freedom, their sds times `scale`.
+
+    A scale that narrows them is trusted only up to a latent sd of `reach`. Further from the data,
+    they tend to the t that is closest to the GP's own normal.
+    """
 
     df: float = math.inf
     scale: float = 1.0
+    reach: float = math.inf
 
     def __post_init__(self) -> None:
-        if not (self.df > 0 and 0 < self.scale < math.inf):
-            raise InputError(f"{self} needs a positive df and scale.")
+        if not (self.df > 0 and 0 < self.scale < math.inf and self.reach >= 0):
+            raise InputError(f"{self} needs a positive df, scale and reach.")
+
+    def widening(self, variance: Array) -> Array:
+        """The factor, beyond `scale`, for the sds of rows with these latent variances."""
+        far = max((1 - T_OVER_NORMAL / self.df) / self.scale, 1)
+        beyond = np.maximum(variance - self.reach**2, 0) / np.maximum(variance, 1e-300)
+        return np.sqrt(1 + (far**2 - 1) * beyond)
 
 
 @dataclass(frozen=True, repr=False)

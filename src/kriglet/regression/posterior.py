@@ -142,7 +142,7 @@ class Posterior:
 
     def predict_encoded(self, x: Array, known: Array | None = None) -> Prediction:
         mean, variance = self._latent(x)
-        variance *= self._doubt(x) ** 2
+        variance *= self._doubt(x, variance) ** 2
         return self._prediction(mean, variance, self._noise(x, mean, known))
 
     def covariance(self, x: Any, *, observed: bool = False) -> Array:
@@ -154,7 +154,7 @@ class Posterior:
             R = self.conditioned.predict(filled, self._model.terms(filled))[2]
             covariance += R @ R.T
         if self.gp.tails or self.gp.transform or self.gp.likelihood or filled is not rows:
-            doubt = self._doubt(rows) * (self.gp.tails or Tails()).scale
+            doubt = self._doubt(rows, self._latent(rows)[1]) * (self.gp.tails or Tails()).scale
             covariance *= doubt
             covariance *= doubt[:, None]
             return self.predict_encoded(rows).covariance(covariance, observed)
@@ -174,13 +174,15 @@ class Posterior:
         draws += (deviates := rng.standard_normal((count, R.shape[1]))) @ R.T
         mean += self._model.level
         if filled is not rows:
-            mean, blurred = self._latent(rows)
-            draws += rng.standard_normal(draws.shape) * np.sqrt(np.maximum(blurred - variance, 0))
+            sharp, (mean, variance) = variance, self._latent(rows)
+            draws += rng.standard_normal(draws.shape) * np.sqrt(np.maximum(variance - sharp, 0))
         scale = np.full((count, 1), tails.scale)
         if tails.df < math.inf:
             scale /= np.sqrt(rng.chisquare(tails.df, (count, 1)) / tails.df)
         like = self._prediction(mean, variance, self._noise(rows))
-        function = like.link.function(mean + scale * self._doubt(rows) * draws, like.latent.noise)
+        function = like.link.function(
+            mean + scale * self._doubt(rows, variance) * draws, like.latent.noise
+        )
         return function, self.conditioned.coefficients_at(scale * deviates)
 
     def components(self, x: Any) -> dict[str, Prediction]:
@@ -195,7 +197,8 @@ class Posterior:
 
     def loo(self) -> Prediction:
         """For each row that has a result, the prediction from all the other rows."""
-        return self._prediction(*self.evidence.cavity(self._model.theta, self.conditioned)[:3])
+        mean, variance, noise, _ = self.evidence.cavity(self._model.theta, self.conditioned)
+        return self._prediction(mean, variance * self._doubt(self.x, variance) ** 2, noise)
 
     def ahead(self, count: int) -> Table:
         """The next `count` inputs of a series, at its usual step, to pass to `predict`."""
@@ -227,10 +230,12 @@ class Posterior:
             mean[gaps], variance[gaps] = each.mean(axis=0) + [[0], [1]] * each[:, 0].var(axis=0)
         return mean, variance
 
-    def _doubt(self, x: Array) -> Array:
-        """A factor for each row's sd. Few labels say little about how far a new one may lie."""
-        doubt = np.ones(len(x))
-        for j in np.flatnonzero(self.schema.labels) if self.gp.tails else ():
+    def _doubt(self, x: Array, variance: Array) -> Array:
+        """A factor for each row's sd, where calibrated error bars have little to go on."""
+        if not self.gp.tails:
+            return np.ones(len(x))
+        doubt = self.gp.tails.widening(variance)
+        for j in np.flatnonzero(self.schema.labels):  # few labels say little about a new one
             seen = np.unique(self.x[:, j])
             wider = t_quantile(0.975, max(len(seen) - 1, LEAST_DF)) / t_quantile(0.975, math.inf)
             np.maximum(doubt, wider, out=doubt, where=~np.isin(x[:, j], seen))
