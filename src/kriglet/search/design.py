@@ -30,8 +30,8 @@ def starting_point(turn: Turn) -> Array | None:
         return None
     draws = region.sample_x(DRAWS, turn.rng)
     runs = np.concatenate([turn.history.x, turn.batch])[-MOST_AVOIDED:]
+    middle = draws.mean(axis=0) if region.constraints else 0.5
     if options is None and len(runs) < INNER_RUNS:
-        middle = draws.mean(axis=0) if region.constraints else 0.5
         inner = region.settle(np.where(region.free, middle + INNER * (draws - middle), draws))
         draws = inner if len(inner) else draws
     if options is not None:
@@ -39,7 +39,6 @@ def starting_point(turn: Turn) -> Array | None:
     elif len(runs):
         choices = draws
     else:
-        middle = draws.mean(axis=0) if region.constraints else 0.5
         centre = region.settle(np.where(labels, draws[:1], middle))
         return centre[0] if len(centre) else draws[0]
 
