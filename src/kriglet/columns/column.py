@@ -9,9 +9,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from . import dates
+from kriglet.arrays import Array
+from kriglet.columns import dates
+from kriglet.errors import InputError
 
 # The code of an empty cell among labels, which is a label of its own.
 NO_LABEL = -1

@@ -8,9 +8,9 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError, listing, unknown
-from .column import Column
+from kriglet.arrays import Array
+from kriglet.columns.column import Column
+from kriglet.errors import InputError, listing, unknown
 
 Table: TypeAlias = dict[Hashable, Any]
 

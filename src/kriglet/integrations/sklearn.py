@@ -5,17 +5,17 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.model_selection import RandomizedSearchCV
+from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
+from sklearn.model_selection import RandomizedSearchCV, check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..arrays import Array
-from ..errors import InputError, warn
-from ..regression.fitting import fit
-from ..regression.gp import GP
-from ..search import space
-from ..study.study import Study
+from kriglet.arrays import Array
+from kriglet.errors import InputError, warn
+from kriglet.regression.fitting import fit
+from kriglet.regression.gp import GP
+from kriglet.search import space
+from kriglet.study.study import Study
 
 # An unbounded distribution is searched between these quantiles.
 QUANTILES = 1e-3, 1 - 1e-3
@@ -70,6 +70,13 @@ class BayesSearchCV(RandomizedSearchCV):
     `Real`, `Integer`, `Levels` and `Choice`. `n_jobs` spreads each candidate's folds.
     """
 
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        self._folds = _SameFolds(check_cv(self.cv, y, classifier=is_classifier(self.estimator)))
+        try:
+            return super().fit(X, y, **params)
+        finally:
+            del self._folds
+
     def _run_search(self, evaluate_candidates: Callable[..., Mapping[str, Any]]) -> None:
         grids = self.param_distributions
         grids = [grids] if isinstance(grids, Mapping) else grids
@@ -77,7 +84,7 @@ class BayesSearchCV(RandomizedSearchCV):
         parameters = {f"{i} {name}": axis[0] for (i, name), axis in axes.items()}
         parameters["grid"] = space.Choice(range(len(grids)))
         study = Study(parameters, maximize="score", seed=_seed(self.random_state))
-        folds, scores, errors = _SameFolds(self._checked_cv_orig), dict[str, float](), []
+        scores, errors = dict[str, float](), []
         # Settings of the grids that are not chosen change nothing, so such repeats cost no fit.
         while (
             len(scores) < self.n_iter and len(study.trials) < 10 * self.n_iter and study.preview()
@@ -91,7 +98,7 @@ class BayesSearchCV(RandomizedSearchCV):
             candidate = {key[1]: axes[key][1](value) for key, value in own.items()}
             if (key := repr((trial.params["grid"], candidate))) not in scores:
                 try:
-                    scores[key] = self._score(evaluate_candidates([candidate], cv=folds))
+                    scores[key] = self._score(evaluate_candidates([candidate], cv=self._folds))
                 except ValueError as error:
                     if self.error_score == "raise" or "fits failed" not in str(error):
                         raise

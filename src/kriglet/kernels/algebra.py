@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError, listing
-from .covariance import Added, Covariance, Multiplied
-from .settings import (
+from kriglet.arrays import Array
+from kriglet.errors import InputError, listing
+from kriglet.kernels.covariance import Added, Covariance, Multiplied
+from kriglet.kernels.settings import (
     Parameter,
     Scales,
     Setting,

@@ -8,12 +8,20 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from .algebra import Leaf
-from .covariance import Covariance
-from .pairings import Circular, Distance, Dot, Equal
-from .settings import Parameter, Scales, Setting, Settings, checked, checked_each, for_each_column
+from kriglet.arrays import Array
+from kriglet.errors import InputError
+from kriglet.kernels.algebra import Leaf
+from kriglet.kernels.covariance import Covariance
+from kriglet.kernels.pairings import Circular, Distance, Dot, Equal
+from kriglet.kernels.settings import (
+    Parameter,
+    Scales,
+    Setting,
+    Settings,
+    checked,
+    checked_each,
+    for_each_column,
+)
 
 # A likely lengthscale, in sds of its column, times the root of the number of columns: two rows
 # taken at random are then about one lengthscale apart, however many columns there are.

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from ..arrays import Array
-from .settings import Parameter
+from kriglet.arrays import Array
+from kriglet.kernels.settings import Parameter
 
 
 class InputGradient(Protocol):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..arrays import Array
+from kriglet.arrays import Array
 
 # Below this many pairs, or with this few features, plain differences beat a matrix product.
 FEW_PAIRS = 4096

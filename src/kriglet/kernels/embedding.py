@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
-from .covariance import Added, Covariance, Multiplied
-from .logscale import LogScaled
-from .pairings import Circular, Distance
+from kriglet.arrays import Array
+from kriglet.kernels.covariance import Added, Covariance, Multiplied
+from kriglet.kernels.logscale import LogScaled
+from kriglet.kernels.pairings import Circular, Distance
 
 # A label goes round this many circles at unrelated speeds, which puts any two about 1 apart.
 LABEL_SPEEDS = np.sqrt([2, 3, 5, 7]) * math.pi

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from .algebra import Kernel, Leaf
-from .covariance import Block, Covariance
-from .settings import (
+from kriglet.arrays import Array
+from kriglet.errors import InputError
+from kriglet.kernels.algebra import Kernel, Leaf
+from kriglet.kernels.covariance import Block, Covariance
+from kriglet.kernels.settings import (
     Parameter,
     Scales,
     Settings,

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ive
 
-from ..arrays import Array
-from .catalogue import Matern12, Matern32, Matern52, Periodic
-from .covariance import Added, Covariance, Multiplied
-from .pairings import Circular, Distance, Dot, Equal
+from kriglet.arrays import Array
+from kriglet.kernels.catalogue import Matern12, Matern32, Matern52, Periodic
+from kriglet.kernels.covariance import Added, Covariance, Multiplied
+from kriglet.kernels.pairings import Circular, Distance, Dot, Equal
 
 # For each Matérn kernel, rate × lengthscale and the coefficients in units of the rate.
 MATERNS = {

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from scipy.special import i0e, i1e
 
-from ..arrays import Array
-from .covariance import Block, Covariance
-from .distances import squared_distances
-from .settings import Parameter, numbers
+from kriglet.arrays import Array
+from kriglet.kernels.covariance import Block, Covariance
+from kriglet.kernels.distances import squared_distances
+from kriglet.kernels.settings import Parameter, numbers
 
 
 class Pairing(Covariance):

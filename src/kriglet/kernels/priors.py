@@ -7,7 +7,7 @@ from numbers import Real
 
 import numpy as np
 
-from ..errors import InputError
+from kriglet.errors import InputError
 
 # Where a prior's mode is looked for: every scale that units can bring, in steps of 5%.
 LOG_GRID = np.arange(-70.0, 70.0, 0.05)

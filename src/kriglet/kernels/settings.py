@@ -15,9 +15,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError, unknown
-from .priors import LogNormal, Prior
+from kriglet.arrays import Array
+from kriglet.errors import InputError, unknown
+from kriglet.kernels.priors import LogNormal, Prior
 
 Setting: TypeAlias = float | Prior | None
 Settings: TypeAlias = Setting | tuple[Setting, ...]  # for all columns alike, or one for each

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from kriglet.arrays import Array
 
 # No coordinate moves further than this in a step, nor further than REACH from zero.
 LONGEST_STEP = 1.5

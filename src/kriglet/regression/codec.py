@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..columns.column import Column
-from ..columns.schema import Schema
-from ..errors import InputError
-from ..kernels import algebra, catalogue, logscale, priors
-from . import gp, likelihoods, noise, trend, warps
+from kriglet.columns.column import Column
+from kriglet.columns.schema import Schema
+from kriglet.errors import InputError
+from kriglet.kernels import algebra, catalogue, logscale, priors
+from kriglet.regression import gp, likelihoods, noise, trend, warps
 
 OWN: dict[str, type] = {
     kind.__name__: kind

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
-from ..solvers.contract import Solver
+from kriglet.arrays import Array
+from kriglet.solvers.contract import Solver
 
 
 class Conditioned:

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import Array
-from ..kernels.priors import Prior
-from ..kernels.settings import Parameter
+from kriglet.arrays import Array
+from kriglet.kernels.priors import Prior
+from kriglet.kernels.settings import Parameter
 
 # Values by owner and name: one, or an array with one for each column.
 Hints: TypeAlias = Mapping[tuple[str, str], Any]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.fft import next_fast_len, rfft
 
-from ..arrays import Array
+from kriglet.arrays import Array
 
 # Days in the cycles that a calendar brings.
 CALENDAR = {"daily": 1.0, "weekly": 7.0, "yearly": 365.2425}

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..columns.column import NO_LABEL, Column
-from ..columns.schema import Schema, Table, column_of, has_names, name_list, table_of
-from ..errors import InputError
-from ..kernels.priors import Prior
-from ..kernels.settings import Scales, Written
-from .missing import Imputer
+from kriglet.arrays import Array
+from kriglet.columns.column import NO_LABEL, Column
+from kriglet.columns.schema import Schema, Table, column_of, has_names, name_list, table_of
+from kriglet.errors import InputError
+from kriglet.kernels.priors import Prior
+from kriglet.kernels.settings import Scales, Written
+from kriglet.regression.missing import Imputer
 
 # More than any table that a GP can make sense of, and few enough to fit in minutes.
 MOST_INPUTS = 1000

@@ -8,13 +8,13 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..solvers.choice import choose
-from ..solvers.contract import Solver
-from .conditioning import Conditioned
-from .model import Model, Parts
-from .observation import GAUSSIAN, Latent, Sites
-from .warps import Warp
+from kriglet.arrays import Array
+from kriglet.regression.conditioning import Conditioned
+from kriglet.regression.model import Model, Parts
+from kriglet.regression.observation import GAUSSIAN, Latent, Sites
+from kriglet.regression.warps import Warp
+from kriglet.solvers.choice import choose
+from kriglet.solvers.contract import Solver
 
 # Sites move this share of the way to their new values in a sweep, since all move at once.
 DAMPING = 0.8

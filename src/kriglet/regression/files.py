@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..columns.column import Column
-from ..columns.schema import Schema
-from ..errors import InputError, KrigletError
-from ..saving import write_atomically
-from .codec import decode, encode
-from .data import Data
-from .gp import GP
-from .posterior import Posterior
+from kriglet.columns.column import Column
+from kriglet.columns.schema import Schema
+from kriglet.errors import InputError, KrigletError
+from kriglet.regression.codec import decode, encode
+from kriglet.regression.data import Data
+from kriglet.regression.gp import GP
+from kriglet.regression.posterior import Posterior
+from kriglet.saving import write_atomically
 
 FORMAT = 1
 ARRAYS = "x", "y", "known", "rows"

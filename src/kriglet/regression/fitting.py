@@ -4,14 +4,14 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
-from ..errors import InputError
-from .data import Data
-from .gp import GP
-from .learning import learn
-from .model import Model
-from .observation import Likelihood
-from .posterior import Posterior
-from .selection import select
+from kriglet.errors import InputError
+from kriglet.regression.data import Data
+from kriglet.regression.default.selection import select
+from kriglet.regression.gp import GP
+from kriglet.regression.learning import learn
+from kriglet.regression.model import Model
+from kriglet.regression.observation import Likelihood
+from kriglet.regression.posterior import Posterior
 
 
 def fit(

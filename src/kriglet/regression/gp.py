@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..columns.schema import Schema, table_of
-from ..errors import InputError
-from ..kernels.algebra import Kernel, require_numbers
-from ..kernels.catalogue import Matern52
-from ..kernels.covariance import Nothing
-from ..kernels.settings import Parameter, Scales, Setting, Written, checked
-from ..solvers.linalg import conditional_covariance, gaussian_draws
-from .data import Data
-from .noise import Varying
-from .observation import GAUSSIAN, Likelihood
-from .prediction import UNWARPED, Prediction
-from .trend import Trend
-from .warps import Warp
+from kriglet.arrays import Array
+from kriglet.columns.schema import Schema, table_of
+from kriglet.errors import InputError
+from kriglet.kernels.algebra import Kernel, require_numbers
+from kriglet.kernels.catalogue import Matern52
+from kriglet.kernels.covariance import Nothing
+from kriglet.kernels.settings import Parameter, Scales, Setting, Written, checked
+from kriglet.regression.data import Data
+from kriglet.regression.noise import Varying
+from kriglet.regression.observation import GAUSSIAN, Likelihood
+from kriglet.regression.prediction import UNWARPED, Prediction
+from kriglet.regression.trend import Trend
+from kriglet.regression.warps import Warp
+from kriglet.solvers.linalg import conditional_covariance, gaussian_draws
 
 if TYPE_CHECKING:
-    from .posterior import Posterior
+    from kriglet.regression.posterior import Posterior
 
 # The t that best fits a standard normal has a scale of about 1 - this / df.
 T_OVER_NORMAL = 0.68
@@ -101,7 +101,7 @@ class GP(Written):
         solver: str | None = None,
     ) -> "Posterior":
         """The posterior given these rows, with nothing learned. Arguments are as for `kg.fit`."""
-        from .posterior import Posterior
+        from kriglet.regression.posterior import Posterior
 
         rows = Data.read(data, y, target=target, inputs=inputs, labels=labels, noise=noise)
         return Posterior.of(self, rows, solver)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from ..arrays import Array
-from .observation import standardised
+from kriglet.arrays import Array
+from kriglet.regression.observation import standardised
 
 if TYPE_CHECKING:
-    from .posterior import Posterior
+    from kriglet.regression.posterior import Posterior
 
 # Importance is judged at this many rows of the data.
 PROBES = 200

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from ..progress import progress_bar
-from ..solvers.choice import MOST_DENSE, ladder
-from ..solvers.linalg import blas_threads_for
-from ..solvers.merged import replicates
-from .climbing import Summit, climb
-from .coordinates import Coordinates, Hints
-from .cycles import find_cycles
-from .evidence import Evidence
-from .gp import GP, Tails
-from .model import Model
-from .observation import GAUSSIAN
+from kriglet.arrays import Array
+from kriglet.errors import InputError
+from kriglet.progress import progress_bar
+from kriglet.regression.climbing import Summit, climb
+from kriglet.regression.coordinates import Coordinates, Hints
+from kriglet.regression.cycles import find_cycles
+from kriglet.regression.evidence import Evidence
+from kriglet.regression.gp import GP, Tails
+from kriglet.regression.model import Model
+from kriglet.regression.observation import GAUSSIAN
+from kriglet.solvers.choice import MOST_DENSE, ladder
+from kriglet.solvers.linalg import blas_threads_for
+from kriglet.solvers.merged import replicates
 
 # A guess at the curvature that each row gives a coordinate, for a first step.
 CURVATURE_PER_ROW = 0.03

@@ -11,10 +11,10 @@ from typing import ClassVar
 import numpy as np
 from scipy import special
 
-from ..arrays import Array
-from ..errors import InputError, listing
-from .data import Data
-from .observation import (
+from kriglet.arrays import Array
+from kriglet.errors import InputError, listing
+from kriglet.regression.data import Data
+from kriglet.regression.observation import (
     Latent,
     Likelihood,
     Link,
@@ -24,7 +24,7 @@ from .observation import (
     t_log_density,
     t_quantile,
 )
-from .quadrature import by_rows, count_cdf, scale_mixture, tilted_count
+from kriglet.regression.quadrature import by_rows, count_cdf, scale_mixture, tilted_count
 
 # Below this a t has no mean; above the other it is as good as normal, and slow to integrate.
 LEAST_DF, MOST_DF = 1.0, 1000.0

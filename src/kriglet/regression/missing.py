@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import ndtri
 
-from ..arrays import Array
+from kriglet.arrays import Array
 
 # How many completions of a row stand for all that it might be.
 COMPLETIONS = 16

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from ..kernels.covariance import Covariance, Nothing
-from ..kernels.settings import numbers
-from .data import Data
-from .gp import GP
-from .noise import NOISE_WIDTH, Noise
-from .observation import GAUSSIAN
-from .prediction import UNWARPED
-from .trend import Design, Trend
-from .warps import Warp
+from kriglet.arrays import Array
+from kriglet.errors import InputError
+from kriglet.kernels.covariance import Covariance, Nothing
+from kriglet.kernels.settings import numbers
+from kriglet.regression.data import Data
+from kriglet.regression.gp import GP
+from kriglet.regression.noise import NOISE_WIDTH, Noise
+from kriglet.regression.observation import GAUSSIAN
+from kriglet.regression.prediction import UNWARPED
+from kriglet.regression.trend import Design, Trend
+from kriglet.regression.warps import Warp
 
 # The log sd of a prior that says nothing, under which a trend alone is exactly least squares.
 FLAT = 1e8

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from ..kernels.settings import (
+from kriglet.arrays import Array
+from kriglet.errors import InputError
+from kriglet.kernels.settings import (
     Parameter,
     Setting,
     Settings,
@@ -19,7 +19,7 @@ from ..kernels.settings import (
     checked_each,
     numbers,
 )
-from .data import Data
+from kriglet.regression.data import Data
 
 # The default prior, in shares of the result's sd: anything from none to all of it is likely.
 LIKELY_NOISE = 0.15

@@ -7,11 +7,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy import special
 
-from ..arrays import Array
-from ..errors import InputError, listing
-from ..kernels.settings import Written
-from .data import Data
-from .warps import Warp
+from kriglet.arrays import Array
+from kriglet.errors import InputError, listing
+from kriglet.kernels.settings import Written
+from kriglet.regression.data import Data
+from kriglet.regression.warps import Warp
 
 
 class Latent(NamedTuple):

@@ -11,21 +11,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..columns.schema import Schema, Table
-from ..errors import InputError, listing, warn
-from ..kernels.algebra import require_numbers
-from ..kernels.settings import numbered, numbers, with_paths
-from . import insights
-from .conditioning import Conditioned
-from .data import Data, for_each_row, known_noise
-from .evidence import Evidence
-from .gp import GP, Tails, checked_count, generator, mean_parameter
-from .model import Model, Parts
-from .observation import GAUSSIAN, t_quantile
-from .prediction import UNWARPED, Component, Prediction
-from .scores import Scores, row_scores
-from .summary import summary
+from kriglet.arrays import Array
+from kriglet.columns.schema import Schema, Table
+from kriglet.errors import InputError, listing, warn
+from kriglet.kernels.algebra import require_numbers
+from kriglet.kernels.settings import numbered, numbers, with_paths
+from kriglet.regression import insights
+from kriglet.regression.conditioning import Conditioned
+from kriglet.regression.data import Data, for_each_row, known_noise
+from kriglet.regression.evidence import Evidence
+from kriglet.regression.gp import GP, Tails, checked_count, generator, mean_parameter
+from kriglet.regression.model import Model, Parts
+from kriglet.regression.observation import GAUSSIAN, t_quantile
+from kriglet.regression.prediction import UNWARPED, Component, Prediction
+from kriglet.regression.scores import Scores, row_scores
+from kriglet.regression.summary import summary
 
 # Rows are predicted this many at a time, so that temporary arrays stay small.
 CHUNK = 2**17
@@ -283,7 +283,7 @@ class Posterior:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that `kg.load` reads."""
-        from .files import save
+        from kriglet.regression.files import save
 
         save(self, path)
 

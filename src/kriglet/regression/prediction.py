@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..columns.column import Column
-from ..errors import InputError
-from .observation import GAUSSIAN, Latent, Likelihood, inflation
-from .warps import Warp
+from kriglet.arrays import Array
+from kriglet.columns.column import Column
+from kriglet.errors import InputError
+from kriglet.regression.observation import GAUSSIAN, Latent, Likelihood, inflation
+from kriglet.regression.warps import Warp
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from ..arrays import Array
+from kriglet.arrays import Array
 
 # An integrand is followed until it has fallen by this many nats.
 DEPTH = 18.0

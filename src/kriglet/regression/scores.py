@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array
-from .prediction import Prediction
+from kriglet.arrays import Array
+from kriglet.regression.prediction import Prediction
 
 # To count as better than the mean, a model must gain this many nats, and half a nat more for
 # each input: fitting its hyperparameters to pure noise often gains a little.

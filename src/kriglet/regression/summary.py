@@ -5,12 +5,12 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from ..errors import listing
-from .noise import Varying
-from .trend import Trend
+from kriglet.errors import listing
+from kriglet.regression.noise import Varying
+from kriglet.regression.trend import Trend
 
 if TYPE_CHECKING:
-    from .posterior import Posterior
+    from kriglet.regression.posterior import Posterior
 
 WIDTH = 96
 MOST_INPUTS_SHOWN = 12

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from ..kernels.settings import Scales, Written, checked_columns
+from kriglet.arrays import Array
+from kriglet.errors import InputError
+from kriglet.kernels.settings import Scales, Written, checked_columns
 
 MOST_TERMS = 1000
 # A combination of the terms that is this much smaller than the largest is taken to be redundant.

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..columns.column import Column
-from ..columns.schema import column_of, table_of
-from ..errors import InputError
-from ..progress import progress_bar
-from .data import Data
-from .fitting import fit_rows
-from .gp import GP, checked_count
-from .observation import Likelihood
-from .scores import Scores, row_scores
+from kriglet.arrays import Array
+from kriglet.columns.column import Column
+from kriglet.columns.schema import column_of, table_of
+from kriglet.errors import InputError
+from kriglet.progress import progress_bar
+from kriglet.regression.data import Data
+from kriglet.regression.fitting import fit_rows
+from kriglet.regression.gp import GP, checked_count
+from kriglet.regression.observation import Likelihood
+from kriglet.regression.scores import Scores, row_scores
 
 FOLDS = 5
 # By default each group is left out alone, unless there are more than this.

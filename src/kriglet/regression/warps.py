@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from ..kernels.settings import Parameter, Setting, Written, checked
+from kriglet.arrays import Array
+from kriglet.errors import InputError
+from kriglet.kernels.settings import Parameter, Setting, Written, checked
 
 # A likely offset, as a share of the span of the results, and its prior's log sd.
 LIKELY_OFFSET = 0.2

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from contextvars import copy_context
 from typing import TypeVar
 
-from ..progress import progress_bar
-from .linalg import _thread_pools, one_blas_thread
+from kriglet.progress import progress_bar
+from kriglet.solvers.linalg import _thread_pools, one_blas_thread
 
 T = TypeVar("T")
 

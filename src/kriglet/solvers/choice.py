@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError, unknown
-from ..kernels.covariance import Covariance, Nothing
-from ..kernels.modes import NoModes, count_states, modes_by_term
-from .contract import Solver
-from .dense import KEPT_MATRICES, Dense
-from .linalg import require_memory
-from .merged import Merged, replicates
-from .subsets import subsets
+from kriglet.arrays import Array
+from kriglet.errors import InputError, unknown
+from kriglet.kernels.covariance import Covariance, Nothing
+from kriglet.kernels.modes import NoModes, count_states, modes_by_term
+from kriglet.solvers.contract import Solver
+from kriglet.solvers.dense import KEPT_MATRICES, Dense
+from kriglet.solvers.linalg import require_memory
+from kriglet.solvers.merged import Merged, replicates
+from kriglet.solvers.subsets import subsets
 
 SOLVERS = "dense", "state_space", "vecchia"
 # With fewer rows than this, looking for replicates costs more than merging them saves.
@@ -105,11 +105,11 @@ def _plain(kernel: Covariance, x: Array, noise: Array, name: str | None) -> Solv
                 "sums and products of Matérn, Periodic, Linear, Constant and White kernels. "
                 "Leave out solver=, and one that can will be chosen."
             )
-        from .state_space import StateSpace
+        from kriglet.solvers.state_space import StateSpace
 
         return StateSpace(kernel, x, noise)
     if name == "vecchia":
-        from .vecchia import Vecchia
+        from kriglet.solvers.vecchia import Vecchia
 
         return Vecchia(kernel, x, noise)
     return Dense(kernel, x, noise)

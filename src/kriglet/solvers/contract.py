@@ -4,8 +4,8 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..kernels.covariance import Covariance
+from kriglet.arrays import Array
+from kriglet.kernels.covariance import Covariance
 
 
 class Solver(Protocol):

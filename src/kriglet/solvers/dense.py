@@ -6,9 +6,16 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from ..arrays import Array
-from ..kernels.covariance import Block, Covariance
-from .linalg import TILE, UPPER, conditional_covariance, gaussian_draws, require_memory, tiles
+from kriglet.arrays import Array
+from kriglet.kernels.covariance import Block, Covariance
+from kriglet.solvers.linalg import (
+    TILE,
+    UPPER,
+    conditional_covariance,
+    gaussian_draws,
+    require_memory,
+    tiles,
+)
 
 # What is added to the diagonal, as a share of its mean, until the factorisation succeeds.
 JITTERS = (0.0, 1e-13, 1e-11, 1e-9, 1e-7, 1e-5)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import carray, float64, int64, njit, types, uint32
 
-from ..arrays import Array
-from .compiled import compiled, inlined, on_stack
+from kriglet.arrays import Array
+from kriglet.solvers.compiled import compiled, inlined, on_stack
 
 FORWARD, BACKWARD = 1, -1
 # Rounding makes a covariance lopsided, and no later row corrects that. It is undone this often.

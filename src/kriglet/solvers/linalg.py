@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from ..arrays import Array
-from ..errors import InputError
-from ..kernels.covariance import Covariance
+from kriglet.arrays import Array
+from kriglet.errors import InputError
+from kriglet.kernels.covariance import Covariance
 
 # The side of a tile: the few arrays that a kernel makes of this size stay in the cache.
 TILE = 160

@@ -9,8 +9,8 @@ import numpy as np
 from numba import float64
 from scipy import sparse
 
-from ..arrays import Array
-from .compiled import compiled
+from kriglet.arrays import Array
+from kriglet.solvers.compiled import compiled
 
 # A neighbour that is only a placeholder has its variance multiplied by this, and so no weight.
 UNHEARD = 1e30

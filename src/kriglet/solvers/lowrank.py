@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from ..arrays import Array
-from ..kernels.covariance import Covariance
-from .batches import in_batches
+from kriglet.arrays import Array
+from kriglet.kernels.covariance import Covariance
+from kriglet.solvers.batches import in_batches
 
 # Landmarks are picked among this many times as many rows, taken at random.
 CANDIDATES = 2

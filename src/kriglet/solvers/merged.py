@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..kernels.covariance import Covariance
-from .contract import Solver
+from kriglet.arrays import Array
+from kriglet.kernels.covariance import Covariance
+from kriglet.solvers.contract import Solver
 
 
 class Merged:

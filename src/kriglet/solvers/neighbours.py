@@ -5,10 +5,10 @@ import math
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import Array
-from ..kernels.covariance import Covariance
-from ..kernels.embedding import embedding, ranks_exactly
-from .batches import in_batches
+from kriglet.arrays import Array
+from kriglet.kernels.covariance import Covariance
+from kriglet.kernels.embedding import embedding, ranks_exactly
+from kriglet.solvers.batches import in_batches
 
 # Earlier rows are sought in trees of the first so many rows, each this much larger than the last.
 GROWTH = 1.25

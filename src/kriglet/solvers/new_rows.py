@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve_triangular
 
-from ..arrays import Array
-from ..kernels.covariance import Covariance
-from .batches import in_batches
-from .linalg import require_memory
-from .local import Regression, on_sets, regress, safe
-from .lowrank import LowRank
-from .neighbours import Neighbours
+from kriglet.arrays import Array
+from kriglet.kernels.covariance import Covariance
+from kriglet.solvers.batches import in_batches
+from kriglet.solvers.linalg import require_memory
+from kriglet.solvers.local import Regression, on_sets, regress, safe
+from kriglet.solvers.lowrank import LowRank
+from kriglet.solvers.neighbours import Neighbours
 
 
 class Predictors(NamedTuple):

@@ -6,14 +6,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array
-from ..kernels.catalogue import LEAST_EXPONENT
-from ..kernels.covariance import Covariance
-from ..kernels.modes import Mode, modes_by_term
-from . import kalman
-from .dense import JITTERS
-from .kalman import BACKWARD, FORWARD, Chain
-from .linalg import require_memory
+from kriglet.arrays import Array
+from kriglet.kernels.catalogue import LEAST_EXPONENT
+from kriglet.kernels.covariance import Covariance
+from kriglet.kernels.modes import Mode, modes_by_term
+from kriglet.solvers import kalman
+from kriglet.solvers.dense import JITTERS
+from kriglet.solvers.kalman import BACKWARD, FORWARD, Chain
+from kriglet.solvers.linalg import require_memory
 
 # A gradient or a prediction holds about this many arrays of a number for each row and state.
 ARRAYS = 6

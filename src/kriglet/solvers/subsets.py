@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import Array
+from kriglet.arrays import Array
 
 # Rows at random show what varies slowly, but only near neighbours tell fine structure from noise.
 # So half of a subset lies in patches, each of this many rows.

@@ -12,15 +12,15 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import solve_triangular
 
-from ..arrays import Array
-from ..kernels.covariance import Block, Covariance
-from .batches import in_batches
-from .dense import JITTERS
-from .linalg import require_memory
-from .local import Regression, on_sets, regress, safe
-from .lowrank import LowRank, landmarks
-from .neighbours import Neighbours
-from .new_rows import NewRows
+from kriglet.arrays import Array
+from kriglet.kernels.covariance import Block, Covariance
+from kriglet.solvers.batches import in_batches
+from kriglet.solvers.dense import JITTERS
+from kriglet.solvers.linalg import require_memory
+from kriglet.solvers.local import Regression, on_sets, regress, safe
+from kriglet.solvers.lowrank import LowRank, landmarks
+from kriglet.solvers.neighbours import Neighbours
+from kriglet.solvers.new_rows import NewRows
 
 
 class Effort(NamedTuple):

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError, warn
-from ...solvers.linalg import require_memory
-from ..data import Data
-from ..gp import GP
-from ..model import Model
-from ..observation import GAUSSIAN, Likelihood
-from ..trend import Trend
-from . import extra
-from .chains import Settings, Team
-from .diagnostics import trouble
-from .draws import Draws, complete_rows
-from .latent import LatentRoute
-from .marginal import MarginalRoute
+from kriglet.errors import InputError, warn
+from kriglet.regression.data import Data
+from kriglet.regression.gp import GP
+from kriglet.regression.model import Model
+from kriglet.regression.observation import GAUSSIAN, Likelihood
+from kriglet.regression.sampling import extra
+from kriglet.regression.sampling.chains import Settings, Team
+from kriglet.regression.sampling.diagnostics import trouble
+from kriglet.regression.sampling.draws import Draws, complete_rows
+from kriglet.regression.sampling.latent import LatentRoute
+from kriglet.regression.sampling.marginal import MarginalRoute
+from kriglet.regression.trend import Trend
+from kriglet.solvers.linalg import require_memory
 
 __all__ = ["Draws", "mcmc"]
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...arrays import Array
-from ...errors import KrigletError
-from ...progress import progress_bar
-from ...solvers.linalg import one_blas_thread
-from . import extra
-from .route import Route
+from kriglet.arrays import Array
+from kriglet.errors import KrigletError
+from kriglet.progress import progress_bar
+from kriglet.regression.sampling import extra
+from kriglet.regression.sampling.route import Route
+from kriglet.solvers.linalg import one_blas_thread
 
 # Chains start this many approximate sds around the mode: apart, so that R-hat can tell.
 SCATTER = 2.0

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtri
 
-from ...arrays import Array
-from . import extra
-from .chains import Settings
+from kriglet.arrays import Array
+from kriglet.regression.sampling import extra
+from kriglet.regression.sampling.chains import Settings
 
 if TYPE_CHECKING:
     import pandas as pd

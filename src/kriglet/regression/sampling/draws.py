@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...arrays import Array
-from ...columns.schema import Schema
-from ...errors import InputError, listing, unknown
-from ...kernels.settings import with_paths
-from ...progress import progress_bar
-from ...solvers.linalg import blas_threads_for, require_memory
-from ..data import Data, known_noise
-from ..gp import GP, checked_count
-from ..posterior import Posterior, encoded
-from ..prediction import Prediction
-from . import diagnostics, extra
-from .mixture import Mixture
-from .route import Functions, Route
+from kriglet.arrays import Array
+from kriglet.columns.schema import Schema
+from kriglet.errors import InputError, listing, unknown
+from kriglet.kernels.settings import with_paths
+from kriglet.progress import progress_bar
+from kriglet.regression.data import Data, known_noise
+from kriglet.regression.gp import GP, checked_count
+from kriglet.regression.posterior import Posterior, encoded
+from kriglet.regression.prediction import Prediction
+from kriglet.regression.sampling import diagnostics, extra
+from kriglet.regression.sampling.mixture import Mixture
+from kriglet.regression.sampling.route import Functions, Route
+from kriglet.solvers.linalg import blas_threads_for, require_memory
 
 if TYPE_CHECKING:
     import pandas as pd

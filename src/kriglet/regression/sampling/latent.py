@@ -11,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack, solve_triangular
 
-from ...arrays import Array
-from ...errors import InputError
-from ...kernels.covariance import Block
-from ...solvers.dense import Dense
-from ..conditioning import Conditioned
-from ..evidence import Evidence, slopes
-from ..model import Model, Parts
-from ..observation import GAUSSIAN
-from ..posterior import Posterior
-from .route import Functions, Route
+from kriglet.arrays import Array
+from kriglet.errors import InputError
+from kriglet.kernels.covariance import Block
+from kriglet.regression.conditioning import Conditioned
+from kriglet.regression.evidence import Evidence, slopes
+from kriglet.regression.model import Model, Parts
+from kriglet.regression.observation import GAUSSIAN
+from kriglet.regression.posterior import Posterior
+from kriglet.regression.sampling.route import Functions, Route
+from kriglet.solvers.dense import Dense
 
 # Each gradient takes about 5n³ operations, and a run needs some 50,000 of them.
 MOST_ROWS = 2000

@@ -5,11 +5,11 @@ from itertools import repeat
 
 import numpy as np
 
-from ...arrays import Array
-from ..evidence import Evidence
-from ..model import Model
-from ..posterior import Posterior
-from .route import Functions, Route
+from kriglet.arrays import Array
+from kriglet.regression.evidence import Evidence
+from kriglet.regression.model import Model
+from kriglet.regression.posterior import Posterior
+from kriglet.regression.sampling.route import Functions, Route
 
 
 class MarginalRoute(Route):

@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from ...arrays import Array
-from ..observation import inflation
-from ..prediction import Prediction
+from kriglet.arrays import Array
+from kriglet.regression.observation import inflation
+from kriglet.regression.prediction import Prediction
 
 # Quantiles are those of about this many values of each row, spread evenly over the parts: the
 # ends of a 95% interval are then good to 2% of an sd.

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
-from ..coordinates import Coordinates
-from ..learning import learn
-from ..model import Model
-from ..posterior import Posterior
+from kriglet.arrays import Array
+from kriglet.regression.coordinates import Coordinates
+from kriglet.regression.learning import learn
+from kriglet.regression.model import Model
+from kriglet.regression.posterior import Posterior
 
 # The step, in a coordinate, of the differences that give the curvature at the mode.
 NUDGE = 1e-3

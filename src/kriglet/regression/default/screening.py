@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
-from .calibration import best_tails
-from .data import Data
-from .insights import errors, wild
-from .observation import GAUSSIAN, Latent, standardised
-from .posterior import Posterior
+from kriglet.arrays import Array
+from kriglet.regression.data import Data
+from kriglet.regression.default.calibration import best_tails
+from kriglet.regression.insights import errors, wild
+from kriglet.regression.observation import GAUSSIAN, Latent, standardised
+from kriglet.regression.posterior import Posterior
 
 # Taking out a wild value cures its neighbours, and it stands this many times further out than any
 # row that is left. At a kink or a peak, the next row just takes its place.

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from ..arrays import Array
-from .gp import Tails
-from .observation import GAUSSIAN, Latent, Likelihood, t_quantile
-from .posterior import Posterior
+from kriglet.arrays import Array
+from kriglet.regression.gp import Tails
+from kriglet.regression.observation import GAUSSIAN, Latent, Likelihood, t_quantile
+from kriglet.regression.posterior import Posterior
 
 # With fewer degrees of freedom than these, an sd would say little about the intervals.
 DFS = 2.5, 3.0, 4.0, 5.0, 7.0, 10.0, 20.0, math.inf

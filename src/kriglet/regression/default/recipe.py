@@ -8,22 +8,22 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from ..kernels.algebra import Kernel
-from ..kernels.catalogue import RBF, Matern12, Matern32, Matern52, Periodic, Stationary, White
-from ..kernels.logscale import LogScale
-from ..kernels.priors import Uniform
-from ..kernels.settings import numbered
-from ..solvers.choice import MOST_DENSE
-from ..solvers.merged import replicates
-from .coordinates import Hints
-from .cycles import CALENDAR, Cycle, find_cycles
-from .data import Data
-from .gp import GP
-from .learning import Learned
-from .noise import LEAST_NOISE, Varying
-from .observation import Likelihood
-from .trend import Trend
-from .warps import LIKELY_OFFSET, SoftLog
+from kriglet.kernels.algebra import Kernel
+from kriglet.kernels.catalogue import RBF, Matern12, Matern32, Matern52, Periodic, Stationary, White
+from kriglet.kernels.logscale import LogScale
+from kriglet.kernels.priors import Uniform
+from kriglet.kernels.settings import numbered
+from kriglet.regression.coordinates import Hints
+from kriglet.regression.cycles import CALENDAR, Cycle, find_cycles
+from kriglet.regression.data import Data
+from kriglet.regression.gp import GP
+from kriglet.regression.learning import Learned
+from kriglet.regression.noise import LEAST_NOISE, Varying
+from kriglet.regression.observation import Likelihood
+from kriglet.regression.trend import Trend
+from kriglet.regression.warps import LIKELY_OFFSET, SoftLog
+from kriglet.solvers.choice import MOST_DENSE
+from kriglet.solvers.merged import replicates
 
 SMOOTHNESS = Matern12, Matern32, Matern52, RBF
 # A cycle shows nothing finer than a fortieth of its period, which bounds its cost in state space.

@@ -1,4 +1,4 @@
-"""The model that `kg.fit` chooses when it is given none.
+"""The search for a model.
 
 From a Matérn-5/2, each step of `recipe.STEPS` is taken if it gains enough evidence on a subset of
 the rows. The winner is finished on all rows, and its error bars are set by leave-one-out.
@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..solvers.choice import MOST_DENSE
-from .calibration import calibrated
-from .data import Data
-from .evidence import Evidence
-from .learning import Learned, finish, from_scratch, resumed, stages
-from .likelihoods import Bernoulli, StudentT
-from .model import Model
-from .observation import Likelihood
-from .posterior import Posterior
-from .recipe import STEPS, Position, Recipe, Steps, rougher
-from .screening import spoilers, worth
+from kriglet.arrays import Array
+from kriglet.regression.data import Data
+from kriglet.regression.default.calibration import calibrated
+from kriglet.regression.default.recipe import STEPS, Position, Recipe, Steps, rougher
+from kriglet.regression.default.screening import spoilers, worth
+from kriglet.regression.evidence import Evidence
+from kriglet.regression.learning import Learned, finish, from_scratch, resumed, stages
+from kriglet.regression.likelihoods import Bernoulli, StudentT
+from kriglet.regression.model import Model
+from kriglet.regression.observation import Likelihood
+from kriglet.regression.posterior import Posterior
+from kriglet.solvers.choice import MOST_DENSE
 
 # Models are compared on the largest stage of the fit that has at most this many rows.
 JUDGED_ROWS = 750

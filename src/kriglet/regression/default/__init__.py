@@ -1,0 +1,1 @@
+"""The model that `kg.fit` chooses when it is given none. `selection.select` is the way in."""
