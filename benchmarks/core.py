@@ -16,13 +16,13 @@ import kriglet as kg
 from kriglet.regression.data import Data
 from kriglet.regression.evidence import Evidence
 from kriglet.regression.model import Model
-from kriglet.solvers.linalg import blas_threads_for
+from kriglet.solvers.threads import blas_threads_for
 
 RNG = np.random.default_rng(0)
 
 
 def over_the_floor(n):
-    """One step of a fit, over LAPACK's Cholesky factor and inverse on its best number of threads."""
+    """One step of a fit, over LAPACK's Cholesky factor and inverse at their quickest."""
     x = RNG.random((n, 8))
     model = Model(kg.GP(), Data.read(x, RNG.normal(size=n)))
     evidence, K = Evidence(model), model.kernel.block(x, x).values + 0.1 * np.eye(n)

@@ -55,7 +55,7 @@ class Stationary(Leaf):
     def profile(self, r2: Array, *shapes: float) -> tuple[Array, ...]:
         """The correlation at each squared distance, in lengthscales, and its slope in `r2`.
 
-        It must be 1 at distance zero. `r2` may be overwritten.
+        It must be 1 at distance zero. `r2` may be overwritten, and so may the correlation later.
         """
 
     def _inputs(self, scales: Scales) -> tuple[Array, Array]:

@@ -86,7 +86,7 @@ class Distance(Pairing):
             weights = self.lengthscale[self.labels] ** -2
             r2 += self._differences(a, b) @ weights
         values, slope, *shape_slopes = self.kernel.profile(r2, *self.shape)
-        values = values * self.variance
+        values *= self.variance
 
         def gradient(W: Array) -> Array:
             S = W * slope

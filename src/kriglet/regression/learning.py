@@ -1,6 +1,7 @@
 """The most probable values of a model's parameters: several starts on few rows, then all rows."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import dataclass, replace
 
@@ -17,8 +18,8 @@ from kriglet.regression.gp import GP, Tails
 from kriglet.regression.model import Model
 from kriglet.regression.observation import GAUSSIAN
 from kriglet.solvers.choice import MOST_DENSE, ladder
-from kriglet.solvers.linalg import blas_threads_for
 from kriglet.solvers.merged import replicates
+from kriglet.solvers.threads import blas_threads_for
 
 # A guess at the curvature that each row gives a coordinate, for a first step.
 CURVATURE_PER_ROW = 0.03
@@ -196,7 +197,7 @@ def _ascend(
         return coordinates.posterior(u, *evidence(coordinates.theta(u)))
 
     steps = int(np.clip(ROW_STEPS / len(evidence.y), *STEPS))
-    with blas_threads_for(len(evidence.y)):
+    with blas_threads_for(len(evidence.y)) if len(evidence.y) <= MOST_DENSE else nullcontext():
         return Learned(evidence, coordinates, climb(objective, u, covariance, tolerance, steps))
 
 

@@ -19,7 +19,7 @@ from kriglet.search.models import Models
 from kriglet.search.region import SAME_POINT, Region
 from kriglet.search.space import Params
 from kriglet.search.turn import Turn
-from kriglet.solvers.linalg import one_blas_thread
+from kriglet.solvers.threads import one_blas_thread
 
 # Each point of a batch allows for all those before it, so the time grows faster than the size.
 LARGEST_BATCH = 2_000

@@ -1,6 +1,5 @@
 """Many small pieces of work, spread over the cores."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -8,7 +7,7 @@ from contextvars import copy_context
 from typing import TypeVar
 
 from kriglet.progress import progress_bar
-from kriglet.solvers.linalg import _thread_pools, one_blas_thread
+from kriglet.solvers.threads import allowed_threads, one_blas_thread
 
 T = TypeVar("T")
 
@@ -28,8 +27,7 @@ def in_batches(
     """
     size = max(1, BATCH // max(numbers_each, 1))
     slices = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-    allowed = (pool["num_threads"] for pool in _thread_pools().select(user_api="blas").info())
-    threads, results = min(len(slices), max(allowed, default=os.cpu_count() or 1)), []
+    threads, results = min(len(slices), allowed_threads()), []
     with ExitStack() as stack:
         show = None if title and len(slices) >= WORTH_SHOWING else False
         report = stack.enter_context(progress_bar(title, len(slices), show=show))

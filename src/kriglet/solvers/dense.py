@@ -1,7 +1,8 @@
 """The exact solver for any kernel: a Cholesky factor of the whole matrix."""
 
-from functools import cached_property
-from typing import NamedTuple, Self
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -16,6 +17,9 @@ from kriglet.solvers.linalg import (
     require_memory,
     tiles,
 )
+from kriglet.solvers.threads import blas_threads_for
+
+T = TypeVar("T")
 
 # What is added to the diagonal, as a share of its mean, until the factorisation succeeds.
 JITTERS = (0.0, 1e-13, 1e-11, 1e-9, 1e-7, 1e-5)
@@ -23,6 +27,15 @@ JITTERS = (0.0, 1e-13, 1e-11, 1e-9, 1e-7, 1e-5)
 KEPT_MATRICES = 1.5
 # New rows are predicted in groups of at least this many, for efficient triangular solves.
 LEAST_GROUP = 256
+
+
+def _on_suitable_threads(method: Callable[..., T]) -> Callable[..., T]:
+    @wraps(method)
+    def limited(self: "Dense", *arguments: Any, **named: Any) -> T:
+        with blas_threads_for(len(self.x)):
+            return method(self, *arguments, **named)
+
+    return limited
 
 
 class Factor(NamedTuple):
@@ -50,6 +63,7 @@ class Dense:
         return other
 
     @cached_property
+    @_on_suitable_threads
     def _factor(self) -> Factor:
         n = len(self.x)
         require_memory(
@@ -89,6 +103,7 @@ class Dense:
     def solve(self, B: Array) -> Array:
         return lapack.dpotrs(self.factor, B, lower=True)[0]
 
+    @_on_suitable_threads
     def gradient(self, B: Array) -> tuple[Array, Array]:
         # ½ sum(W * dC) with W = A Aᵀ - C⁻¹ (Rasmussen and Williams, equation 5.9).
         A = self.solve(B)
@@ -120,6 +135,7 @@ class Dense:
         """cross L⁻ᵀ, for `cross` = k(new rows, x), which may be overwritten."""
         return blas.dtrsm(1.0, self.factor, cross.T, lower=True, overwrite_b=True).T
 
+    @_on_suitable_threads
     def predict(self, x: Array, B: Array, term: int | None = None) -> tuple[Array, Array]:
         kernel = self.kernel if term is None else self.kernel.terms[term]
         A = self.solve(B)
@@ -133,13 +149,16 @@ class Dense:
             variance[rows] = kernel.diagonal(x[rows]) - np.einsum("ij,ij->i", V, V)
         return mean, np.maximum(variance, 0, out=variance)
 
+    @_on_suitable_threads
     def covariance(self, x: Array) -> Array:
         V = self.whiten(self.kernel.block(x, self.x).values)
         return conditional_covariance(self.kernel, x, V)
 
+    @_on_suitable_threads
     def sample(self, x: Array, count: int, rng: np.random.Generator) -> Array:
         return gaussian_draws(self.covariance(x), count, rng)
 
+    @_on_suitable_threads
     def extend(self, x: Array, noise: Array) -> Self:
         other = type(self)(self.kernel, np.concatenate([self.x, x]), np.append(self.noise, noise))
         V = self.whiten(self.kernel.block(x, self.x).values)

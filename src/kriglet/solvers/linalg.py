@@ -1,10 +1,7 @@
 """Matrix work that solvers share."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,8 +15,6 @@ TILE = 160
 UPPER = np.triu(np.ones((TILE, TILE), bool))
 # Work that needs less than this never asks how much memory is free.
 SURELY_FITS = 2**28
-# Between these numbers of rows, BLAS threads are woken and cost more than they bring.
-THREADS_HURT = range(64, 600)
 
 # glibc hands freed memory back to the system, to be faulted in again at each step of a fit, until
 # it has seen a larger block freed (mallopt(3), M_MMAP_THRESHOLD). That is a third of a small fit's
@@ -66,19 +61,3 @@ def require_memory(size: float, what: str, way_out: str) -> None:
                 f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are free. "
                 + way_out
             )
-
-
-def blas_threads_for(rows: int) -> AbstractContextManager[Any]:
-    """One BLAS thread where matrices of this size gain by it."""
-    return one_blas_thread() if rows in THREADS_HURT else nullcontext()
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

@@ -13,7 +13,7 @@ from kriglet.errors import KrigletError
 from kriglet.progress import progress_bar
 from kriglet.regression.sampling import extra
 from kriglet.regression.sampling.route import Route
-from kriglet.solvers.linalg import one_blas_thread
+from kriglet.solvers.threads import one_blas_thread
 
 # Chains start this many approximate sds around the mode: apart, so that R-hat can tell.
 SCATTER = 2.0

@@ -19,7 +19,8 @@ from kriglet.regression.prediction import Prediction
 from kriglet.regression.sampling import diagnostics, extra
 from kriglet.regression.sampling.mixture import Mixture
 from kriglet.regression.sampling.route import Functions, Route
-from kriglet.solvers.linalg import blas_threads_for, require_memory
+from kriglet.solvers.linalg import require_memory
+from kriglet.solvers.threads import blas_threads_for
 
 if TYPE_CHECKING:
     import pandas as pd
