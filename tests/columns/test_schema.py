@@ -118,3 +118,11 @@ def test_names_are_never_ignored():
 def test_masked_cells_are_empty():
     x, y = np.ma.masked_equal([[1, 2], [-9, 3], [4, 5]], -9), np.ma.masked_equal([1, 2, -9], -9)
     assert_allclose(kg.fit(x, y).x, [[1, 2], [np.nan, 3]])
+
+
+def test_a_column_with_no_values_is_left_out():
+    table = {"a": [1, 2, 4], "later": [None] * 3, "y": [1, 0, 2]}
+    expected = kg.fit(table["a"], table["y"]).predict([3]).mean
+    assert_allclose(kg.fit(table, target="y").predict({"a": 3, "later": 9}).mean, expected)
+    with pytest.raises(kg.KrigletError, match="Every input cell is empty"):
+        kg.fit(table, target="y", inputs="later")

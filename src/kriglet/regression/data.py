@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -70,7 +71,17 @@ class Data:
         read = cls._encoded(schema, column, chosen, results, known_noise(data, noise))
         if not len(read.y):
             raise InputError("There is no row with a result, and a model needs at least one.")
-        return read
+        return read._without_empty_columns()
+
+    def _without_empty_columns(self) -> Self:
+        """A column with no value at all can say nothing about the rows that have one."""
+        filled = ~np.isnan(self.x).all(axis=0)
+        if not filled.any():
+            raise InputError("Every input cell is empty in the rows that have a result.")
+        if filled.all() or not isinstance(self.schema.names[0], str):  # positions must stay
+            return self
+        columns = tuple(compress(self.schema.columns, filled))
+        return replace(self, schema=Schema(columns), x=self.x[:, filled])
 
     @classmethod
     def _encoded(cls, schema: Schema, target: Column, table: Table, y: Any, known: Array) -> Self:

@@ -3,9 +3,11 @@
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kriglet.errors import listing
+from kriglet.kernels.algebra import Leaf
 from kriglet.regression.noise import Varying
 from kriglet.regression.trend import Trend
 
@@ -40,7 +42,11 @@ def _choices(model: "Posterior") -> Iterator[tuple[str, str]]:
             f"{c.name} as {_count(len(c.levels), 'label') if c.levels else 'dates'}" for c in other
         )
         yield "read", ", ".join(kinds)
-    for i, term in enumerate(gp.kernel.terms if gp.kernel else ()):
+
+    def brief(leaf: Leaf) -> Leaf:
+        return replace(leaf, columns=None) if leaf.columns == model.schema.names else leaf
+
+    for i, term in enumerate(gp.kernel.map(brief).terms if gp.kernel else ()):
         yield ("", f"+ {term}") if i else ("kernel", str(term))
     terms = model.coefficients
     if isinstance(gp.mean, Trend) and len(terms) > 1:
