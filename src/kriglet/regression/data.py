@@ -75,7 +75,7 @@ class Data:
 
     def _without_empty_columns(self) -> Self:
         """A column with no value at all can say nothing about the rows that have one."""
-        filled = ~np.isnan(self.x).all(axis=0)
+        filled = ~np.asarray(np.isnan(self.x).all(axis=0))
         if not filled.any():
             raise InputError("Every input cell is empty in the rows that have a result.")
         if filled.all() or not isinstance(self.schema.names[0], str):  # positions must stay
