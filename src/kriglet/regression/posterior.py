@@ -154,10 +154,13 @@ class Posterior:
             R = self.conditioned.predict(filled, self._model.terms(filled))[2]
             covariance += R @ R.T
         if self.gp.tails or self.gp.transform or self.gp.likelihood or filled is not rows:
-            doubt = self._doubt(rows, self._latent(rows)[1]) * (self.gp.tails or Tails()).scale
+            mean, variance = self._latent(rows)
+            doubt = self._doubt(rows, variance)
+            prediction = self._prediction(mean, variance * doubt**2, self._noise(rows))
+            doubt *= (self.gp.tails or Tails()).scale
             covariance *= doubt
             covariance *= doubt[:, None]
-            return self.predict_encoded(rows).covariance(covariance, observed)
+            return prediction.covariance(covariance, observed)
         if observed:
             covariance[np.diag_indices(len(rows))] += self._noise(rows)
         return covariance
