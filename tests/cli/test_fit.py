@@ -24,6 +24,11 @@ def test_a_campaigns_plan_names_the_target_and_failed_runs_are_counted_aloud(com
     assert "(rows 18-19): no result" in outcome.err
 
 
+def test_the_plan_says_how_to_read_the_sheet_for_any_target(command, runs):
+    runs.with_suffix(".toml").write_text('maximize = "yield"\nskip_rows = "2-4"')
+    assert json.loads(command("fit runs.csv --target yield --json").out)["rows"] == 13
+
+
 def test_a_wild_value_is_given_by_its_row_in_the_file(command, rng):
     x = np.linspace(0, 3, 40)
     y = np.sin(x) + rng.normal(0, 0.02, 40)

@@ -42,6 +42,12 @@ def test_a_sheet_with_no_runs_gets_the_same_first_ones(command, name):
     assert command(f"suggest {name} -n 3").out == first
 
 
+@pytest.mark.parametrize("name", ["runs.csv", "runs.xlsx"])
+def test_percentages_stay_percentages(command, name):
+    command(f"init {name} --maximize y --param 'load=0..50% step 12.5' -n 2")
+    assert command(f"suggest {name}").rows[0]["load"] in ("0%", "12.5%", "25%", "37.5%", "50%")
+
+
 def test_candidates_bring_their_names(command):
     Path("list.csv").write_text("name,x\n" + "".join(f"c{x},{x / 4}\n" for x in range(30)))
     rows = command("init runs.csv --minimize y --candidates list.csv -n 4").rows

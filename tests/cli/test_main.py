@@ -43,6 +43,8 @@ def test_every_flag_is_in_the_manual(command, name):
         ("suggest runs.csv --maximize yield --decimal dot", "--decimal takes"),
         ("suggest runs.csv --maximize yield --given solvent=water", "no solvent label 'water'"),
         ("suggest runs.csv --maximize yield --constraint 'time > 99'", "time > 99"),
+        ("suggest runs.csv --maximize yield --constraint 'yield > 9'", "Use --limit"),
+        ("suggest runs.csv --maximize yield --limit 'time <= 4'", "use --constraint"),
         ("suggest runs.csv --maximize yield -o next.doc", "end its name"),
         ("suggest runs.csv --maximize yield -o ./runs.csv", "would replace the input"),
         ("suggest runs.csv --maximize yield -o gone/next.csv", "no folder"),

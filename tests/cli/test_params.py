@@ -21,6 +21,10 @@ seeded = settings(derandomize=True, max_examples=200, deadline=None, database=No
         ("16,32,64", kg.Levels([16, 32, 64])),
         ("1,2,3 labels", kg.Choice(["1", "2", "3"])),
         ('THF, "1,4-dioxane"', kg.Choice(["THF", "1,4-dioxane"])),
+        ("10..14.3% step 0.1", kg.Real(0.1, 0.143, step=0.001)),
+        ("1%, 2%, 5%", kg.Levels([0.01, 0.02, 0.05])),
+        ("007,010 labels", kg.Choice(["007", "010"])),
+        ("3,5,None", kg.Choice(["3", "5", "None"])),
         ("None,=1+1", kg.Choice(["None", "=1+1"])),
     ],
 )
@@ -42,6 +46,13 @@ def test_each_form_reads_and_is_written_back(form, parameter):
         "a=1..0",
         "a=x,,y",
         "a=x,x",
+        "a=0,5;1,0;1,5",
+        "a=0,25, 1,5",
+        "a=1,000,2,500",
+        "a=THF;water",
+        "a=16 32 64",
+        "a=1,10,100 log",
+        "a=007,8",
     ],
 )
 def test_a_slip_is_refused_and_not_taken_for_a_label(text):
@@ -51,14 +62,18 @@ def test_a_slip_is_refused_and_not_taken_for_a_label(text):
 
 @seeded
 @given(
-    st.lists(st.text('a1.,"- ', min_size=1).map(str.strip).filter(bool), min_size=1, unique=True)
+    st.lists(st.text('a01.,"- ;%', min_size=1).map(str.strip).filter(bool), min_size=1, unique=True)
 )
 def test_any_labels_are_written_back(labels):
     assert parse_param("a", form_of(kg.Choice(labels))) == kg.Choice(labels)
 
 
 @seeded
-@given(st.lists(st.sampled_from([*'01.,e-" \n', "..", "e999", " log", " step ", " integer"])))
+@given(
+    st.lists(
+        st.sampled_from([*'01.,e-" \n%;', " labels", "..", "e999", " log", " step ", " integer"])
+    )
+)
 def test_any_text_gives_a_parameter_or_a_kriglet_error(pieces):
     with contextlib.suppress(kg.KrigletError):
         assert parse_param("a", "".join(pieces)).size >= 1

@@ -4,7 +4,7 @@ import pytest
 
 from kriglet.cli.options import Campaign
 from kriglet.cli.plan import save_plan, with_plan
-from kriglet.errors import InputError, KrigletWarning
+from kriglet.errors import InputError
 
 SAVED = Campaign(
     maximize=["yield"],
@@ -37,9 +37,24 @@ def test_a_flag_overrides_only_its_own_part(sheet):
     assert with_plan(sheet, Campaign(ignore=["x=y"])).param == SAVED.param[:1]
 
 
-def test_a_constraint_is_not_lost_in_silence(sheet):
-    with pytest.warns(KrigletWarning, match="No longer in force: '`x=y` < 1'"):
-        with_plan(sheet, Campaign(constraint=["a > 0"]))
+@pytest.mark.parametrize("key", ["constraint", "limit"])
+@pytest.mark.parametrize(
+    ("saved", "flag", "replaces"),
+    [
+        ("a + b == 100", "a <= 60", False),
+        ("a <= 100", "a >= 50", False),
+        ("x1 <= 5", "x2 <= 5", False),
+        ("a != 3", "a != 4", False),
+        ("2 * a + b <= 9", "3 * a + b <= 9", False),
+        ("a + b == 100", "a+b == 90", True),
+        ("6 <= pH <= 8", "5.5 <= ph <= 9", True),
+        ("s != 'THF' or t <= 65", "s != 'THF' or t <= 60", True),
+    ],
+)
+def test_a_rule_replaces_only_itself_with_other_bounds(tmp_path, key, saved, flag, replaces):
+    save_plan(tmp_path / "runs.csv", Campaign(**{key: [saved]}))
+    found = with_plan(tmp_path / "runs.csv", Campaign(**{key: [flag]}))
+    assert getattr(found, key) == ([flag] if replaces else [saved, flag])
 
 
 @pytest.mark.parametrize(

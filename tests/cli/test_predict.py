@@ -54,6 +54,18 @@ def test_mistakes_are_named(command, model, text, flags, message):
     assert message in command(f"predict model.kriglet new.csv {flags}", status=2).err
 
 
+def test_a_model_remembers_what_its_cells_meant(command):
+    rows = "".join(f"{x}%,{x % 4 or ''},{x + 5 * (x % 4)}\n" for x in range(1, 13))
+    Path("data.csv").write_text(f"water,Clay,y\n{rows}5%,-999,10\n")
+    command("fit data.csv --target y --blank clay=0 --missing -999 -o m.kriglet")
+    Path("new.csv").write_text("water,clay\n4%,0\n4%,\n4%,-999\n")
+    assert command("predict m.kriglet new.csv").numbers("mean") == pytest.approx([4] * 3, abs=2)
+    assert len(set(command("predict m.kriglet new.csv").numbers("mean"))) == 1
+    assert command("predict m.kriglet new.csv --blank CLAY=3").numbers("mean")[1] > 15
+    Path("new.csv").write_text("water,clay\n4,0\n")
+    assert "the model has up to 12%" in command("predict m.kriglet new.csv", status=2).err
+
+
 def test_ahead_continues_a_series_of_dates(command):
     months = pd.date_range("2020-01-01", periods=30, freq="MS")
     frame = pd.DataFrame({"month": months.strftime("%d/%m/%Y"), "sales": 100.0 + np.arange(30)})

@@ -88,6 +88,8 @@ def test_results_typed_into_the_last_output_are_not_overwritten(command, runs):
     command(f"{ASK} -o next.csv")
     pd.read_csv("next.csv").assign(**{"yield": 71.5}).to_csv("next.csv", index=False)
     assert "would be lost" in command(f"{ASK} -o next.csv", status=2).err
+    add(Path("next.csv"), "Average,,,,,71.5,")
+    assert "would be lost" in command(f"{ASK} -o next.csv", status=2).err
     assert "71.5" in Path("next.csv").read_text()
 
 
@@ -122,21 +124,66 @@ def test_an_undeclared_label_stops_and_the_flag_offered_mends_it(command, runs):
     assert "4 labels" in command("suggest runs.csv").err
 
 
-@pytest.mark.parametrize("flags", ["", "--param temperature=40..120"])
-def test_a_far_off_cell_is_named(command, runs, flags):
+@pytest.mark.parametrize(("flags", "status"), [("", 2), ("--param temperature=40..120", 0)])
+def test_a_far_off_cell_is_named_and_never_widens_the_search(command, runs, flags, status):
     add(runs, "17,850,4,3,THF,70,")
-    assert "(cell B18): '850' is far outside" in command(f"{ASK} {flags}").err
+    assert "(cell B18): '850' is far outside" in command(f"{ASK} {flags}", status).err
 
 
-def test_a_mixture_gets_the_constraint_that_it_lacks(command):
+@pytest.mark.parametrize(
+    ("flags", "total"),
+    [
+        ("", 100),
+        ("--constraint 'a <= 30' --constraint '2 * a + b + `c (%)` <= 125'", 100),
+        ("--constraint 'a + b == 100 - `c (%)`'", 100),
+        ("--constraint 'A + B + `c (%)` == 90'", 90),
+    ],
+)
+def test_a_mixture_keeps_its_total(command, flags, total):
     rows = "".join(
         f"{t},{a},{b},{100 - a - b},{a * b}\n"
         for t, a, b in [(1, 10, 20), (3, 30, 35), (2, 50, 10), (1, 20, 50), (5, 5, 5)]
     )
     Path("runs.csv").write_text(f"t,a,b,c (%),yield\n{rows}")
-    flag = "--constraint 'a + b + `c (%)` == 100'"
-    assert flag in command(ASK).err
-    assert "Warning" not in command(f"{ASK} {flag}").err
+    for line in (f"{ASK} {flags} --save", "suggest runs.csv"):
+        (row,) = command(line).rows
+        assert sum(float(row[name]) for name in ("a", "b", "c (%)")) == total
+
+
+def test_rules_take_names_in_any_letter_case(command, runs):
+    outcome = command(f"{ASK} --constraint 'TIME <= 2' --limit 'Yield >= 20' -n 2")
+    assert max(outcome.numbers("time")) <= 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "agree"),
+    [
+        ("--param 'load=1..5% step 1' --limit 'impurity <= 0.5%'", True),
+        ("--param 'load=0.01..0.05 step 0.01' --limit 'impurity <= 0.005'", True),
+        ("--param load=1..5", False),
+        ("--given load=2", False),
+        ("--constraint 't > 3 or load <= 2'", False),
+        ("--limit 'impurity <= 0.5'", False),
+        ("--limit 'yield >= 30%'", False),
+    ],
+)
+def test_percentages_in_flags_and_cells_are_never_a_hundred_times_apart(command, flags, agree):
+    Path("runs.csv").write_text("t,load,yield,impurity\n1,1%,20,0.2%\n5,2%,50,0.4%\n3,5%,60,0.9%\n")
+    line = f"{ASK} --json {flags}" + " --ignore impurity" * ("impurity" not in flags)
+    if agree:
+        (entry,) = json.loads(command(line).out)
+        assert entry["params"]["load"] in (0.01, 0.02, 0.03, 0.04, 0.05)
+        assert entry["chance"] < 1
+    else:
+        assert "Write both in one unit" in command(line, status=2).err
+
+
+def test_candidates_are_named_and_must_be_in_the_sheets_units(command):
+    Path("runs.csv").write_text("time,yield\n1 h,3\n2 h,4\n")
+    Path("list.csv").write_text("name,time\nshort,1 h\nlong,3 h\n")
+    assert "From list.csv, row 3 (long)." in command(f"{ASK} --candidates list.csv").err
+    Path("list.csv").write_text("time\n30 min\n90 min\n")
+    assert "up to 90 min" in command(f"{ASK} --candidates list.csv", status=2).err
 
 
 def test_a_gap_in_a_finished_run_asks_what_it_means(command, runs):

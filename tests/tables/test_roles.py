@@ -38,11 +38,11 @@ def test_bookkeeping_is_told_from_inputs(table_of, name, cells, in_campaign, in_
 
 @pytest.fixture
 def check(table_of):
-    def run(columns, sure=()):
+    def run(columns, sure=(), campaign=False):
         table = table_of(pd.DataFrame(columns).to_csv(index=False), ["y"])
         values = {name: read_column(table, name, None) for name in table.columns}
         results = {"y": values.pop("y")}
-        refuse_measured(table, values, results, sure)
+        refuse_measured(table, values, results, sure, campaign=campaign)
 
     return run
 
@@ -63,6 +63,20 @@ def test_other_measurements_stop_the_command(check):
         check(columns, sure=["m"])
     with pytest.raises(InputError, match=r"'Purity \(%\)' is named like a result"):
         check({"a": a, "Purity (%)": other, "y": y})
+
+
+def test_a_campaign_cannot_set_what_is_only_observed(check):
+    a, y = np.random.default_rng(2).random((2, ROWS))
+    labels, pending = np.where(COUNT % 2, "clear", "cloudy"), COUNT > 35
+    for columns, reason in [
+        ({"a": a, "pH after": COUNT % 3, "y": y}, "is named like a result"),
+        ({"a": a, "y": y, "grade": np.where(y > 0.5, "A", "B")}, "goes with its size"),
+        ({"a": a, "m": np.where(pending, "", labels), "y": np.where(pending, np.nan, y)}, "empty"),
+    ]:
+        with pytest.raises(InputError, match=reason):
+            check(columns, campaign=True)
+        check(columns)
+    check({"a": a, "y": y, "m": labels}, campaign=True)
 
 
 def test_ordinary_inputs_pass(check):

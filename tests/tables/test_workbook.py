@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
+import xlwt
 
 from kriglet.errors import InputError
 from kriglet.tables import limits
@@ -41,6 +42,45 @@ def test_a_frame_reads_back(tmp_path, suffix):
     table = read_table(path)
     for name in frame:
         np.testing.assert_array_equal(read_column(table, name, None).array, frame[name].to_numpy())
+
+
+def test_an_old_excel_file_is_read_with_its_dates_merges_and_errors(table_of):
+    book = xlwt.Workbook()
+    page = book.add_sheet("runs")
+    for column, name in enumerate(["x", "base", "day", "y"]):
+        page.write(0, column, name)
+    page.write_merge(1, 2, 1, 1, "None")
+    for row in (1, 2):
+        page.write(row, 0, row / 4)
+        page.write(row, 2, datetime(2024, 1, row), xlwt.easyxf(num_format_str="yyyy-mm-dd"))
+    page.row(2).set_cell_error(3, "#DIV/0!")
+    book.save(buffer := io.BytesIO())
+    table = table_of(buffer.getvalue(), name="runs.xls")
+    assert [read_column(table, name, None).array.tolist() for name in ("x", "base", "day")] == [
+        [0.25, 0.5],
+        ["None", "None"],
+        [datetime(2024, 1, 1), datetime(2024, 1, 2)],
+    ]
+    with pytest.raises(InputError, match=r"cell D3.*error"):
+        read_result(table, "y", campaign=True)
+
+
+def test_a_percentage_reads_as_in_csv(table_of):
+    def formatted(page):
+        for cell, form in {"A2": "0%", "A3": "0.0%", "B2": '0"%"', "C2": "0%"}.items():
+            page[cell].number_format = form
+
+    table = table_of(workbook([["a", "b", "c"], [0.45, 45, 0.45], [0.143, 14, 50]], edit=formatted))
+    a, b = (read_column(table, name, None) for name in "ab")
+    assert (a.array.tolist(), a.spelling, b.spelling) == ([0.45, 0.143], "{}%", "{}")
+    with pytest.raises(InputError, match="'50' is not in the same unit as '45%'"):
+        read_column(table, "c", None)
+
+
+def test_a_misspelt_column_is_not_sought_on_a_cover_page(table_of):
+    content = workbook([["My project"]], [["x", "Yield (%)"], [1, 2]])
+    with pytest.raises(InputError, match=r"Did you mean 'Yield \(%\)'"):
+        table_of(content, ["yield"]).find("yield")
 
 
 def test_numbers_stored_as_text_join_the_others(table_of):

@@ -1,26 +1,26 @@
 """How a campaign's sheet was understood, in words."""
 
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kriglet.cli import sheets
-from kriglet.cli.inputs import Inputs
-from kriglet.cli.options import Campaign
 from kriglet.cli.params import form_of
 from kriglet.errors import listing
 from kriglet.search.space import Choice, Parameter
 from kriglet.study.study import Study
 from kriglet.tables.table import MOST_NAMED, Table, Values, counted, row_list
 
+if TYPE_CHECKING:
+    from kriglet.cli.campaign import Sheet
+
 # This many empty results above the last filled one are more likely dropped than still running.
 STALE_ROWS = 5
 
 
-def give_account(
-    study: Study, inputs: Inputs, measured: Mapping[str, Values], flags: Campaign
-) -> None:
-    """`measured` has the results, and the column of known noise if there is one."""
+def give_account(sheet: "Sheet") -> None:
+    study, inputs, measured, flags = sheet.study, sheet.inputs, sheet.measured, sheet.flags
     roles = {name: ("ignored", reason) for name, reason in inputs.ignored.items()}
     for name, values in inputs.values.items():
         roles[name] = "input", _describe_input(values, study.space.parameters[name])
@@ -35,6 +35,10 @@ def give_account(
         listed = inputs.candidates.table
         lines += [f"Choosing from {counted(len(listed), 'row')} of {listed.path}.", *listed.notes]
     lines += [f"Constraint: {text}" for text in flags.constraint or ()]
+    lines += [
+        f"Constraint: {text}, as in every run. Your own --constraint on this sum would replace it."
+        for text in sheet.implied
+    ]
     lines += [f"Limit: {text}" for text in flags.limit or ()]
     sheets.give_account(inputs.table, roles, lines)
 

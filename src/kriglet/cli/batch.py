@@ -69,6 +69,8 @@ class Batch:
             print_table(self.sheet.table.header, self.rows())
             if chances := [f"{chance:.0%}" for chance in self.chances if chance is not None]:
                 say(f"Each row's chance of meeting the limits: {', '.join(chances)}.")
+        if candidates := self.sheet.inputs.candidates:
+            say(candidates.describe(self.settings))
 
     def _for_reading(
         self, params: Params, expected: Expected, chance: float | None
@@ -98,9 +100,9 @@ class Batch:
         if name not in inputs.ignored:
             return []
         # An ignored column may be a result that the list happens to hold.
-        listed = inputs.candidates.table if inputs.candidates else None
-        if listed and inputs.ignored[name] != "--ignore" and (twin := listed.matching(name)):
-            return echoed(listed, twin)[self._candidate_rows()].tolist()
+        listed = inputs.candidates
+        if listed and inputs.ignored[name] != "--ignore" and (twin := listed.table.matching(name)):
+            return echoed(listed.table, twin)[listed.find(self.settings)].tolist()
         if inputs.ignored[name] == CONSTANT:
             return echoed(table, name)[:1].tolist() * len(self.settings)
         if inputs.ignored[name] == RUN_NUMBER:
@@ -108,11 +110,3 @@ class Batch:
             if numbers is not None and len(numbers) and (np.diff(numbers) > 0).all():
                 return [numbers[-1] + 1 + row for row in range(len(self.settings))]
         return []
-
-    def _candidate_rows(self) -> list[int]:
-        assert self.sheet.inputs.candidates
-        columns = self.sheet.inputs.candidates.columns
-        return [
-            int(np.sum([columns[name] == params[name] for name in columns], axis=0).argmax())
-            for params in self.settings
-        ]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from kriglet.arrays import Array
-from kriglet.cli import sheets
+from kriglet.cli import doubts, rules, sheets
 from kriglet.cli.account import give_account
-from kriglet.cli.doubts import doubts
 from kriglet.cli.inputs import Inputs, read_inputs
+from kriglet.cli.mixtures import mixtures
 from kriglet.cli.options import Campaign
 from kriglet.cli.params import assignment, assignments, form_of, parse_given, parse_params
 from kriglet.cli.plan import plan_path, with_plan
@@ -21,64 +21,63 @@ from kriglet.errors import InputError, warn
 from kriglet.search.limits import parse_limits
 from kriglet.search.space import Parameter, Space
 from kriglet.study.study import Study
+from kriglet.tables.reading import DATABASE_MARK
 from kriglet.tables.results import marked, read_noise, read_result
+from kriglet.tables.spelling import among
 from kriglet.tables.table import Table, Values
+from kriglet.tables.writing import cell_text
 
 MOST_RUNS = 20_000
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Trial `i` of the study is row `i` of the table."""
+    """Trial `i` of the study is row `i` of the table. `implied` are its mixtures' rules."""
 
     table: Table
     inputs: Inputs
     measured: Mapping[str, Values]
     study: Study
     flags: Campaign
+    implied: list[str]
 
     @property
     def given(self) -> dict[str, Any]:
-        return given_values(self.flags, self.study)
+        return parse_given(self.flags.given, self.study.space.parameters)
 
     def plan(self) -> Campaign:
         """The flags that would say all this in full. Candidates bring their own ranges."""
-        declared = parse_params(self.flags.param)
         if self.flags.candidates:
             return replace(self.flags, input=list(self.inputs.values))
-        space = {**self.study.space.parameters, **declared}
-        forms = [assignment(name, form_of(parameter)) for name, parameter in space.items()]
-        return replace(self.flags, param=forms, input=None)
+        forms = {name: form_of(p) for name, p in self.study.space.parameters.items()}
+        forms |= assignments("--param", self.flags.param)
+        return replace(
+            self.flags,
+            param=[assignment(*pair) for pair in forms.items()],
+            constraint=[*(self.flags.constraint or ()), *self.implied],
+            input=None,
+        )
 
 
-def is_database(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(15) == b"SQLite format 3"
-
-
-def open_study(source: Path, flags: Campaign) -> Study:
-    """The study in a study file, or that a sheet amounts to."""
-    if not is_database(source):
-        return open_sheet(source, flags).study
-    for name, value in vars(flags).items():
-        if name != "given" and value not in (None, [], False):
-            flag = "--" + name.replace("_", "-")
-            raise InputError(
-                f"{flag} is for sheets. {source} is a study, which holds its own plan."
-            )
+def open_study(source: Path, flags: Campaign) -> tuple[Study, dict[str, Any], Sheet | None]:
+    """The study in a study file, or that a sheet amounts to; what is given; and the sheet."""
+    with source.open("rb") as file:
+        stored = file.read(len(DATABASE_MARK)) == DATABASE_MARK
+    if not stored:
+        sheet = open_sheet(source, flags)
+        return sheet.study, sheet.given, sheet
+    if flag := replace(flags, given=None).first_set():
+        raise InputError(f"{flag} is for sheets. {source} is a study, which holds its own plan.")
     # Workers may be writing to it, and an answer must be about one moment.
-    return Study.open(source).snapshot()
-
-
-def given_values(flags: Campaign, study: Study) -> dict[str, Any]:
-    return parse_given(flags.given, study.space.parameters)
+    study = Study.open(source).snapshot()
+    return study, parse_given(flags.given, study.space.parameters), None
 
 
 def open_sheet(path: Path, flags: Campaign, shared: list[str] | None = None) -> Sheet:
     """Read a sheet with its plan, and say how it was read. `shared` columns are inputs too."""
     path.stat()  # a missing sheet is the first thing to say
     flags = with_plan(path, flags)
-    if not (flags.maximize or flags.minimize):
+    if not flags.goals:
         raise InputError(
             f"Say what to aim for in {path}: --maximize COLUMN or --minimize COLUMN. "
             f"suggest --save then keeps it in {plan_path(path)}."
@@ -86,18 +85,22 @@ def open_sheet(path: Path, flags: Campaign, shared: list[str] | None = None) -> 
     wanted = [*result_names(flags), *assignments("--param", flags.param), *(flags.input or ())]
     table = sheets.read(path, flags, [*wanted, *(flags.label or ())], sheets.label_columns(flags))
     sheet = assemble(table, flags, shared)
-    give_account(sheet.study, sheet.inputs, sheet.measured, flags)
-    for doubt in doubts(sheet.inputs, parse_params(flags.param), sheet.study.region):
-        warn(doubt)
+    give_account(sheet)
+    declared, parts = parse_params(flags.param), sum(mixtures(sheet.inputs.values), ())
+    for name, values in sheet.inputs.values.items():
+        # A part's total vouches for it.
+        if values.kind == "number" and (name in declared or name not in parts):
+            for doubt in doubts.far_off(sheet.inputs, name, name in declared):
+                warn(doubt)
     return sheet
 
 
 def result_names(flags: Campaign) -> list[str]:
     """The goals, and what the limits name other than inputs."""
-    inputs = {*assignments("--param", flags.param), *(flags.input or ())}
-    limited = [name for limit in parse_limits(flags.limit, Space({})) for name in limit.names]
-    names = [*(flags.maximize or ()), *(flags.minimize or ())]
-    return list(dict.fromkeys(names + [name for name in limited if name not in inputs]))
+    inputs = [*assignments("--param", flags.param), *(flags.input or ())]
+    limits = [rules.plain(rule, {*flags.goals, *inputs}) for rule in flags.limit or ()]
+    limited = [name for limit in parse_limits(limits, Space({})) for name in limit.names]
+    return list(dict.fromkeys(flags.goals + [name for name in limited if name not in inputs]))
 
 
 def assemble(table: Table, flags: Campaign, shared: list[str] | None = None) -> Sheet:
@@ -118,10 +121,28 @@ def assemble(table: Table, flags: Campaign, shared: list[str] | None = None) -> 
     noise = (
         {table.find(flags.noise): read_noise(table, table.find(flags.noise))} if flags.noise else {}
     )
-    study = _study(flags, inputs, declared)
-    states = _states(table, results, [goal.name for goal in study.goals])
+    doubts.refuse_other_units(table, inputs.values | results, flags)
+    doubts.refuse_constrained_results(inputs, names, flags.constraint or [])
+    implied = [] if inputs.candidates else _implied(inputs.values, flags.constraint or [])
+    study = _study(flags, inputs, declared, implied)
+    states = _states(table, results, flags.goals)
     _add_runs(study, inputs.values, results, next(iter(noise.values()), None), states)
-    return Sheet(table, inputs, results | noise, study, flags)
+    return Sheet(table, inputs, results | noise, study, flags, implied)
+
+
+def _implied(inputs: Mapping[str, Values], constraints: list[str]) -> list[str]:
+    """A rule for each mixture, unless the user has one of their own on its total."""
+    summed = [
+        {among(name, inputs) for name in names}
+        for rule in constraints
+        for text, names, _ in rules.comparisons(rule)
+        if text.count("+") == len(names) - 1 and "*" not in text
+    ]
+    return [
+        f"{' + '.join(map(rules.term, parts))} == {cell_text(total)}"
+        for parts, total in mixtures(inputs).items()
+        if set(parts) not in summed
+    ]
 
 
 def _any_result(table: Table, names: list[str]) -> Array:
@@ -137,14 +158,18 @@ def _states(table: Table, results: Mapping[str, Values], goals: list[str]) -> Ar
     return states
 
 
-def _study(flags: Campaign, inputs: Inputs, declared: Mapping[str, Parameter]) -> Study:
+def _study(
+    flags: Campaign, inputs: Inputs, declared: Mapping[str, Parameter], implied: list[str]
+) -> Study:
+    columns = inputs.table.columns
+
     def over(space: Mapping[str, Parameter]) -> Study:
         return Study(
             space,
             maximize=flags.maximize,
             minimize=flags.minimize,
-            constraints=flags.constraint,
-            limits=flags.limit,
+            constraints=[rules.plain(rule, columns) for rule in flags.constraint or ()] + implied,
+            limits=[rules.plain(rule, columns) for rule in flags.limit or ()],
             candidates=inputs.candidates and inputs.candidates.columns,
             seed=flags.seed or 0,
         )

@@ -1,41 +1,68 @@
-"""Things in a sheet that may be slips or oversights, but could be right. They get a warning."""
+"""Slips that each cell and flag would pass alone, and that show only beside the others."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping
-from itertools import combinations
 
 import numpy as np
 
+from kriglet.cli import rules
 from kriglet.cli.inputs import Inputs
-from kriglet.errors import listing
-from kriglet.search.region import Region
-from kriglet.search.space import Parameter
+from kriglet.cli.options import Campaign
+from kriglet.cli.params import NUMBER, assignment, assignments, form_of, fraction
+from kriglet.errors import InputError
+from kriglet.tables.spelling import among
+from kriglet.tables.table import Table, Values
+from kriglet.tables.units import Unit, refuse_other_unit
 from kriglet.tables.writing import short
 
 # A value is far off if it is this many spans beyond a declared range; with none, beyond the others.
 DECLARED_SPANS, SHOWN_SPANS = 0.5, 4
-TELLING_ROWS = 5
-# Recorded parts are rounded, so their total may be out by this share.
-TOTAL_WITHIN = 0.005
+TELLING_VALUES = 5
+# A lost decimal point makes a value ten times too large. That shows if it is still this many times
+# the next, and the others are within a factor of ten.
+LOST_POINT = 3
 
 
-def doubts(inputs: Inputs, declared: Mapping[str, Parameter], region: Region) -> Iterator[str]:
-    numbers = [name for name, values in inputs.values.items() if values.kind == "number"]
-    for name in numbers:
-        yield from _far_off(inputs, name, name in declared)
-    if not inputs.candidates and len(inputs.table) >= TELLING_ROWS:
-        ruled = {name for constraint in region.constraints for name in constraint.names}
-        yield from _mixture(inputs, [name for name in numbers if name not in ruled])
+def refuse_other_units(table: Table, columns: Mapping[str, Values], flags: Campaign) -> None:
+    """Stop at numbers in flags that would be read as a hundred times too large or too small."""
+    uses = [
+        (f"--{flag} {assignment(name, form)!r}", [name], re.findall(rf"{NUMBER} ?%?", form))
+        for flag in ("param", "given")
+        for name, form in assignments(f"--{flag}", getattr(flags, flag)).items()
+    ] + [
+        (f"--{flag} {rule!r}", names, bounds)
+        for flag in ("constraint", "limit")
+        for rule in getattr(flags, flag) or ()
+        for _, names, bounds in rules.comparisons(rule)
+    ]
+    for source, names, numbers in uses:
+        names = [among(name, columns) for name in names]
+        units = [Unit.of(columns[name]) for name in names if name in columns]
+        if len({unit.sign for unit in units}) == 1:
+            sign = "%" * any("%" in number for number in numbers)
+            read = fraction if sign else float
+            largest = max((abs(read(number.strip("% "))) for number in numbers), default=0)
+            refuse_other_unit(table, names[0], max(units), source, Unit(sign, largest))
 
 
-def _far_off(inputs: Inputs, name: str, declared: bool) -> Iterator[str]:
-    """Such numbers are often left by a lost decimal point."""
+def refuse_constrained_results(inputs: Inputs, results: list[str], constraints: list[str]) -> None:
+    for rule in constraints:
+        for _, names, _ in rules.comparisons(rule):
+            if named := [name for name in names if inputs.table.matching(name) in results]:
+                raise InputError(
+                    f"{named[0]!r} is a result, which no constraint can hold. Use --limit {rule!r}."
+                )
+
+
+def far_off(inputs: Inputs, name: str, declared: bool) -> Iterator[str]:
+    """Warnings of a setting's far-off cells; an error if suggestions would follow one out there."""
     column, parameter = inputs.values[name].array, inputs.space[name]
     distinct = np.unique(column)
     if declared:
         low, high = parameter.low, parameter.high
         spans, where = DECLARED_SPANS, "the declared range"
-    elif len(distinct) >= TELLING_ROWS:
+    elif len(distinct) >= TELLING_VALUES:
         lone_high = distinct[-1] - distinct[-2] > distinct[1] - distinct[0]
         low, high = distinct[[0, -2]] if lone_high else distinct[[1, -1]]
         spans, where = SHOWN_SPANS, "the range of the other runs"
@@ -44,25 +71,12 @@ def _far_off(inputs: Inputs, name: str, declared: bool) -> Iterator[str]:
     scale = np.log if getattr(parameter, "log", False) else np.asarray
     margin = spans * ((scale(high) - scale(low)) or abs(low))
     far = (scale(column) < scale(low) - margin) | (scale(column) > scale(high) + margin)
-    if far.any():
-        problem = f"is far outside {where}, {short(low)} to {short(high)}. It is used as written."
-        yield str(inputs.table.fault(name, far, problem))
-
-
-def _mixture(inputs: Inputs, names: list[str]) -> Iterator[str]:
-    """The first neighbouring columns that vary, but whose total does not."""
-    columns = [inputs.values[name].array for name in names]
-    running = np.cumsum([np.zeros(len(inputs.table)), *columns], axis=0)
-    for first, last in combinations(range(len(names) + 1), 2):
-        totals = running[last] - running[first]
-        slack = TOTAL_WITHIN * abs(total := np.median(totals))
-        steady = last > first + 1 and np.abs(totals - total).max() <= slack
-        if steady and all(np.ptp(column) > 4 * slack for column in columns[first:last]):
-            parts = names[first:last]
-            terms = " + ".join(name if name.isidentifier() else f"`{name}`" for name in parts)
-            rule = shlex.quote(f"{terms} == {short(total, 3)}")
-            yield (
-                f"{listing(parts)} add up to {short(total, 3)} in every run, and suggestions will "
-                f"not. If they must, add --constraint {rule}."
-            )
-            return
+    if not far.any():
+        return
+    problem = f"is far outside {where}, {short(low)} to {short(high)}."
+    stretches = not declared and not inputs.candidates and distinct[-1] > LOST_POINT * high
+    if stretches and 0 < high <= 10 * low:
+        form = shlex.quote(assignment(name, form_of(parameter)))
+        advice = f"Correct it, or say what may be tried, as in --param {form}."
+        raise inputs.table.fault(name, far, f"{problem} {advice}")
+    yield str(inputs.table.fault(name, far, f"{problem} It is used as written."))

@@ -47,9 +47,10 @@ def fit(
     if plot:
         kg.plot.check_image(plot)
     flags = options.Campaign(**vars(columns), **vars(reading))
-    model, rows = train(data, flags, target, likelihood, solver)
+    model, rows, conventions = train(data, flags, target, likelihood, solver)
     if output:
         model.save(output)
+        conventions.add_to(output)
         say(f"Saved the model in {output}.")
     if plot:
         kg.plot.save_overview(model, plot)

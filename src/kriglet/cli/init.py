@@ -43,7 +43,7 @@ def init(
                 f"{path} already exists, and init never replaces a file. "
                 "Choose another name, or go on with kriglet suggest."
             )
-    if not (aims.maximize or aims.minimize) or not (aims.param or aims.candidates):
+    if not aims.goals or not (aims.param or aims.candidates):
         raise InputError(
             "Say what to aim for and what may be tried, as in: "
             "--maximize yield --param 'temperature=20..120 step 5' --param solvent=water,ethanol"
@@ -52,8 +52,7 @@ def init(
     flags = options.Campaign(**vars(aims))
     names, results = list(parse_params(aims.param)), result_names(flags)
     if aims.candidates:
-        listed = read_candidates(flags, names)
-        listed = listed.named(names)
+        listed = read_candidates(flags, names).named(names)
         names = [name for name in listed.columns if name not in results]
         flags = options.Campaign(**vars(aims), input=candidate_inputs(listed, flags, results))
     sheet = assemble(Table.empty(runs, [*names, *results]), flags, same)

@@ -11,16 +11,17 @@ import numpy as np
 from kriglet.arrays import Array
 from kriglet.cli import sheets
 from kriglet.cli.options import Campaign, Columns, Sheet
-from kriglet.cli.params import NUMBER, assignment, assignments, form_of
+from kriglet.cli.params import NUMBER, assignment, assignments, form_of, in_percent
 from kriglet.cli.settable import shown
 from kriglet.errors import InputError, unknown
-from kriglet.search.space import Choice, Parameter
-from kriglet.tables.measured import refuse_measured
+from kriglet.search.space import Choice, Parameter, Params
+from kriglet.tables.measured import named_like_result, refuse_measured
 from kriglet.tables.results import read_result
 from kriglet.tables.roles import CONSTANT
 from kriglet.tables.spelling import fold
 from kriglet.tables.table import Kind, Table, Values
-from kriglet.tables.values import read_column
+from kriglet.tables.units import Unit, refuse_other_unit
+from kriglet.tables.values import kind_of, read_column
 
 MOST_INPUTS = 100
 
@@ -33,6 +34,24 @@ class Candidates:
     @property
     def columns(self) -> dict[str, Any]:
         return {name: values.array for name, values in self.values.items()}
+
+    def find(self, settings: Sequence[Params]) -> list[int]:
+        columns = self.columns.items()
+        return [
+            int(np.sum([column == params[name] for name, column in columns], axis=0).argmax())
+            for params in settings
+        ]
+
+    def describe(self, settings: Sequence[Params]) -> str:
+        """Their rows and names, for which the sheet of runs may have no column."""
+        table = self.table
+        others = [c for name, c in table.columns.items() if name not in self.values]
+        names = [c.cells for c in others if c.filled.all() and kind_of(c) == "label"][:1]
+        rows = [
+            str(table.rows[row]) + "".join(f" ({cells[row]})" for cells in names)
+            for row in self.find(settings)
+        ]
+        return f"From {table.path}, row{'s' * (len(rows) > 1)} {', '.join(rows)}."
 
 
 @dataclass(frozen=True)
@@ -76,9 +95,10 @@ def read_inputs(
 
     table = table.without(_filled(table, [*names, *results]) == 0, "no settings and no result")
     if not flags.input:
+        _refuse_limited_settings(table, names, flags.goals, results)
         # Pending rows are evidence: a measurement is as empty in them as the result is.
         outcomes = {name: read_result(table, name, campaign=True) for name in results}
-        refuse_measured(table, read(table), outcomes, [*declared, *pinned, *labels])
+        refuse_measured(table, read(table), outcomes, [*declared, *pinned, *labels], campaign=True)
     pending = _filled(table, results) == 0
     if flags.ignore_pending:
         table = table.without(pending, "--ignore-pending")
@@ -91,6 +111,15 @@ def read_inputs(
     for name in names:
         _refuse_gaps(table, name, values[name])
         _refuse_misfits(table, name, values[name], declared.get(name))
+        if candidates:
+            theirs = Unit.of(candidates.values[name])
+            refuse_other_unit(table, name, Unit.of(values[name]), str(flags.candidates), theirs)
+    if not len(table):
+        # The first runs are written as their settings were given.
+        spellings = {name: v.spelling for name, v in offered_values.items()}
+        forms = assignments("--param", flags.param)
+        spellings |= {name: "{}%" for name, form in forms.items() if in_percent(form)}
+        values = {n: replace(v, spelling=spellings.get(n, "{}")) for n, v in values.items()}
     space = {
         name: declared.get(name) or _shown(table, name, values[name], offered_values.get(name))
         # The search's random choices go by position, which moving a column must not change.
@@ -155,6 +184,22 @@ def _refuse_unlisted(table: Table, listed: Table, ignored: Mapping[str, str]) ->
             raise InputError(
                 f"{name!r} varies in {table.path}, but {listed.path} has no values for it. "
                 f"Add them there; or add --given {given} or --ignore {shlex.quote(name)}."
+            )
+
+
+def _refuse_limited_settings(
+    table: Table, inputs: list[str], goals: list[str], results: list[str]
+) -> None:
+    """A limit makes a result of what it names, and a suggestion would then leave that empty."""
+    positions = table.positions
+    edge = min(positions[goal] for goal in goals)
+    last = max((positions[name] for name in inputs if positions[name] < edge), default=0)
+    for name in results:
+        if positions[name] < last and not named_like_result(name, goals):
+            raise InputError(
+                f"{table.path}: --limit is for measured results, and {name!r} stands among the "
+                "settings. If it is one, use --constraint, or give its --param. "
+                "If it is measured, name all the settings, each with --input COLUMN."
             )
 
 

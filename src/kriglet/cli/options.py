@@ -50,9 +50,6 @@ Output = Annotated[
     typer.Option("--output", "-o", metavar="FILE", help="Write a .csv, .tsv, .xlsx or .parquet."),
 ]
 Plot = Annotated[Path | None, _flag("--plot", "FILE", "Save a figure as .png, .svg or .pdf.")]
-Decimal = Annotated[
-    str | None, _flag("--decimal", "point|comma", "The decimal mark, where 1,234 is ambiguous.")
-]
 Candidates = Annotated[
     Path | None, _flag("--candidates", "FILE", "A table of the only settings that may be tried.")
 ]
@@ -72,7 +69,9 @@ class Sheet:
     missing: Annotated[
         Many, _flag("--missing", "TEXT", "Text that stands for an empty cell. Repeatable.")
     ] = None
-    decimal: Decimal = None
+    decimal: Annotated[
+        str | None, _flag("--decimal", "point|comma", "The decimal mark, where 1,234 is ambiguous.")
+    ] = None
     dates: Annotated[
         str | None, _flag("--dates", "dmy|mdy", "Whether 01/02/2024 starts with day or month.")
     ] = None
@@ -113,12 +112,21 @@ class Aims:
     given: Given = None
     seed: Seed = None
 
+    @property
+    def goals(self) -> list[str]:
+        return [*(self.maximize or ()), *(self.minimize or ())]
+
 
 @dataclass(frozen=True)
 class Campaign(Sheet, Columns, Aims):
     ignore_pending: Annotated[
         bool, typer.Option("--ignore-pending", help="Take rows with no result as never run.")
     ] = False
+
+    def first_set(self) -> str | None:
+        """One of the flags that the user gave, if any."""
+        given = (name for name, value in vars(self).items() if value not in (None, [], False))
+        return next(("--" + name.replace("_", "-") for name in given), None)
 
 
 def spread(command: Callable[..., Any]) -> Callable[..., Any]:

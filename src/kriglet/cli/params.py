@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from kriglet.errors import InputError, unknown
@@ -17,9 +18,19 @@ FORMS = (
 )
 QUOTE = '"'
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+NUMBERS = re.compile(rf"\s*{NUMBER}\s*(?:,\s*{NUMBER}\s*)*")
 RANGE = re.compile(
     rf"(?P<low>{NUMBER})\s*\.\.(?!\.)\s*(?P<high>{NUMBER})"
     rf"(?:\s+(?:(?P<log>log)|(?P<integer>integer)|step\s+(?P<step>{NUMBER})))*"
+)
+# 0,5;1,5 or 0,5..1,5 or "0,5, 1,5" or 1,000,5,000: commas within numbers, and not between them.
+INNER_COMMAS = re.compile(
+    r"(?=.*[0-9],[0-9])(?=.*(?:;|\.\.|, |,0[0-9]))[-+0-9.,; ]+(?:step .*|log)?"
+)
+# One value that was meant as several, a list with a word left on its end, or codes such as 007.
+MEANT_AS_LIST = re.compile(
+    rf'[^,";]*;[^,"]*|{NUMBER}(?: +{NUMBER})+|(?:{NUMBER}, *)+{NUMBER} +[^, ][^,]*'
+    r"|0[0-9]+(?:, *[0-9]+)*"
 )
 # Dots between digits, or a lone "20-120", are a range mistyped and not a label.
 MEANT_AS_RANGE = re.compile(rf"[^\"]*\.\..*|{NUMBER}\s*(?:-|–|:|to)\s*{NUMBER}(?:\s.*)?")
@@ -47,8 +58,10 @@ def form_of(parameter: Parameter) -> str:
             f'"{x.replace(QUOTE, 2 * QUOTE)}"' if {",", QUOTE} & set(x) else x for x in labels
         ]
         form = ",".join(quoted)
-        mistakable = MEANT_AS_RANGE.fullmatch(form) or re.fullmatch(rf"{NUMBER}(,{NUMBER})*", form)
-        return f"{form} labels" if mistakable or form.endswith(" labels") else form
+        with suppress(InputError):
+            if _parameter(form) == Choice(labels):
+                return form
+        return f"{form} labels"
     whole = isinstance(parameter, Integer)
     words = [f"{cell_text(parameter.low)}..{cell_text(parameter.high)}"]
     words += ["log"] * parameter.log + ["integer"] * whole
@@ -86,24 +99,44 @@ def assignments(flag: str, texts: Iterable[str] | None) -> dict[str, str]:
     return pairs
 
 
+def fraction(percent: str | float) -> float:
+    """The very number that a sheet's cell with this percentage is read as."""
+    return float(f"{float(percent) / 100:.15g}")
+
+
+def in_percent(form: str) -> bool:
+    """One sign holds for all the numbers, as in 10..50% step 5."""
+    bare = form.replace("%", "")
+    return bare != form and bool(RANGE.fullmatch(bare.strip()) or NUMBERS.fullmatch(bare))
+
+
 def _parameter(form: str) -> Parameter:
+    number = _number
+    if in_percent(form):
+        form, number = form.replace("%", "").strip(), lambda text: fraction(_number(text))
     if found := RANGE.fullmatch(form):
-        low, high, log = _number(found["low"]), _number(found["high"]), bool(found["log"])
-        step = _number(found["step"]) if found["step"] else None
+        low, high, log = number(found["low"]), number(found["high"]), bool(found["log"])
+        step = number(found["step"]) if found["step"] else None
         if not found["integer"]:
             return Real(low, high, log=log, step=step)
         return Integer(low, high, log=log, step=1 if step is None else step)
-    listed = re.sub(r"\s+labels$", "", form)
-    if listed == form and MEANT_AS_RANGE.fullmatch(form):
+    if form.endswith(" labels"):
+        form = form.removesuffix(" labels")
+    elif INNER_COMMAS.fullmatch(form):
+        raise InputError(
+            "Write numbers with a decimal point and no thousands mark, as in 0.5..1500 or "
+            "0.5,1,1500. If these are codes, put ' labels' after them."
+        )
+    elif MEANT_AS_RANGE.fullmatch(form) or MEANT_AS_LIST.fullmatch(form):
         raise InputError(FORMS)
+    elif NUMBERS.fullmatch(form):
+        return Levels([number(item.strip()) for item in form.split(",")])
     try:
-        items = [item.strip() for item in next(csv.reader([listed], skipinitialspace=True))]
+        items = [item.strip() for item in next(csv.reader([form], skipinitialspace=True))]
     except csv.Error:
         raise InputError(FORMS) from None
     if not items or not all(items):
         raise InputError(f"One of its values is empty. {FORMS}")
-    if listed == form and all(re.fullmatch(NUMBER, item) for item in items):
-        return Levels([_number(item) for item in items])
     return Choice(items)
 
 
@@ -111,11 +144,12 @@ def _value(name: str, text: str, parameter: Any) -> Any:
     if isinstance(parameter, Choice):
         labels = {str(label): label for label in parameter.values}
         if (label := among(text, labels)) not in labels:
-            raise unknown(f"{name} label", text, labels)
+            error = unknown(f"{name} label", text, labels)
+            raise InputError(f"{error} If it is a new one, list it with the others in --param.")
         return labels[label]
-    if not re.fullmatch(NUMBER, text):
-        raise InputError(f"{name!r} is a number, which {text!r} is not.")
-    return _number(text)
+    if not (found := re.fullmatch(rf"({NUMBER})( ?%)?", text)):
+        raise InputError(f"{name!r} is a number such as 2.5, which {text!r} is not.")
+    return fraction(_number(found[1])) if found[2] else _number(found[1])
 
 
 def _number(text: str) -> Any:

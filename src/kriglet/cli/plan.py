@@ -3,14 +3,14 @@
 import json
 import os
 import tomllib
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from kriglet.cli.options import Campaign
 from kriglet.cli.params import assignment, assignments
-from kriglet.errors import InputError, listing, unknown, warn
+from kriglet.cli.rules import subject
+from kriglet.errors import InputError, unknown
 from kriglet.saving import write_atomically
 from kriglet.tables.spelling import among, fold
 
@@ -31,7 +31,7 @@ SHAPES = {
     dict: "a table of texts",
 }
 # Flags for these add to what the file says. All others replace it.
-CUMULATIVE = ("ignore", "label", "skip_rows", "missing")
+CUMULATIVE = ("constraint", "limit", "ignore", "label", "skip_rows", "missing")
 MOST_BYTES = 1_000_000
 
 
@@ -45,16 +45,13 @@ def with_plan(sheet: Path, flags: Campaign) -> Campaign:
     if not path.is_file():
         return flags
     saved = _load(path)
-    if goals := flags.maximize or flags.minimize:
+    if flags.goals:
         before = [*saved.pop("maximize", ()), *saved.pop("minimize", ())]
-        if before and fold(before[0]) != fold(goals[0]):
+        if before and fold(before[0]) != fold(flags.goals[0]):
             saved.pop("noise", None)  # it belongs to the first goal
     for key in ("constraint", "limit"):
-        if (new := getattr(flags, key)) and (
-            lost := [t for t in saved.get(key, ()) if t not in new]
-        ):
-            warn(f"--{key} replaces what {path} says. No longer in force: {listing(lost)}.")
-
+        changed = set(map(subject, getattr(flags, key) or ()))
+        saved[key] = [rule for rule in saved.get(key, ()) if subject(rule) not in changed]
     _yield_columns(saved, flags)
     if "candidates" in saved:
         saved["candidates"] = path.parent / saved["candidates"]
@@ -68,7 +65,7 @@ def with_plan(sheet: Path, flags: Campaign) -> Campaign:
             }
             merged[key] = [assignment(*pair) for pair in (value | news).items()]
         elif key in CUMULATIVE:
-            merged[key] = list(dict.fromkeys([*value, *(flag or ())]))
+            merged[key] = list(dict.fromkeys([*value, *(flag or ())])) or None
         else:
             merged[key] = value if flag in (None, []) else flag
     return replace(flags, **merged)
@@ -77,13 +74,12 @@ def with_plan(sheet: Path, flags: Campaign) -> Campaign:
 def _yield_columns(saved: dict[str, Any], flags: Campaign) -> None:
     """The saved parameters are all the inputs, but for columns that the flags give another role."""
     declared = assignments("--param", flags.param)
-    goals = [*(flags.maximize or ()), *(flags.minimize or ())]
-    removed = {fold(name) for name in [*(flags.ignore or ()), *goals]}
+    removed = {fold(name) for name in [*(flags.ignore or ()), *flags.goals]}
     inputs = flags.input or [*saved.get("input", ()), *saved.get("param", ())]
     saved["input"] = list(dict.fromkeys(name for name in inputs if fold(name) not in removed))
     kept = {fold(name) for name in saved["input"]}
     saved["param"] = {n: form for n, form in saved.get("param", {}).items() if fold(n) in kept}
-    used = {fold(name) for name in [*declared, *(flags.input or ()), *goals]}
+    used = {fold(name) for name in [*declared, *(flags.input or ()), *flags.goals]}
     saved["ignore"] = [name for name in saved.get("ignore", ()) if fold(name) not in used]
 
 
@@ -123,20 +119,10 @@ def _load(path: Path) -> dict[str, Any]:
             raise InputError(f"{path}: {unknown('key', key, KEYS)}")
         if KEYS[key] is list and isinstance(value, str):
             saved[key] = value = [value]
+        items = value if isinstance(value, list) else ()
         if isinstance(value, dict):
-            saved[key] = value = {
-                n: str(v) if type(v) in (int, float) else v for n, v in value.items()
-            }
-        if type(value) is not KEYS[key] or not all(isinstance(item, str) for item in _items(value)):
+            saved[key] = {n: str(v) if type(v) in (int, float) else v for n, v in value.items()}
+            items = saved[key].values()
+        if type(value) is not KEYS[key] or not all(isinstance(item, str) for item in items):
             raise InputError(f"{path}: {key} must be {SHAPES[KEYS[key]]}, not {value!r}.")
     return saved
-
-
-def _items(value: Any) -> list[Any]:
-    return (
-        list(value.values())
-        if isinstance(value, Mapping)
-        else value
-        if isinstance(value, list)
-        else []
-    )

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from kriglet.regression.posterior import Posterior
     from kriglet.regression.prediction import Prediction
     from kriglet.tables.table import Table
+    from kriglet.tables.units import Unit
 
 MOST_AHEAD = 1_000_000
 
@@ -35,6 +36,7 @@ def predict(
     import numpy as np
 
     from kriglet.cli import sheets
+    from kriglet.cli.conventions import Conventions
     from kriglet.tables.echo import echoed
 
     if (data is None) == (ahead is None):
@@ -47,10 +49,10 @@ def predict(
     columns: dict[str, Any]
     if data:
         kinds = {str(column.name): column.kind for column in model.schema.columns}
-        table = sheets.read(
-            data, reading, kinds, [name for name in kinds if kinds[name] == "label"]
-        )
-        prediction = _predict(model, table, reading.noise)
+        conventions = Conventions.of(model_file)
+        labelled = [name for name in kinds if kinds[name] == "label"]
+        table = sheets.read(data, conventions.applied(reading), kinds, labelled)
+        prediction = _predict(model, table, reading.noise, conventions.units)
         columns = {name: echoed(table, name).tolist() for name in table.columns}
         dialect = table.dialect or PLAIN
     else:
@@ -77,9 +79,12 @@ def _listed(values: Any) -> list[Any]:
     return (values.astype("datetime64[us]") if values.dtype.kind == "M" else values).tolist()
 
 
-def _predict(model: "Posterior", table: "Table", noise: str | None) -> "Prediction":
+def _predict(
+    model: "Posterior", table: "Table", noise: str | None, units: "dict[str, Unit]"
+) -> "Prediction":
     from kriglet.cli import sheets
     from kriglet.tables.results import read_noise
+    from kriglet.tables.units import Unit, refuse_other_unit
     from kriglet.tables.values import read_column
 
     if not len(table):
@@ -90,6 +95,8 @@ def _predict(model: "Posterior", table: "Table", noise: str | None) -> "Predicti
         name = table.find(str(column.name))
         levels = {cell_text(level): level for level in column.levels or ()}
         values = read_column(table, name, column.kind, list(levels))
+        if fitted := units.get(str(column.name)):
+            refuse_other_unit(table, name, Unit.of(values), "the model", fitted)
         roles[name] = "input", sheets.describe(values)
         # A model fitted in Python may have labels that are not text.
         inputs[column.name] = [levels.get(v, v) for v in values.array] if levels else values.array

@@ -22,27 +22,23 @@ def report(
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
 ) -> None:
     """Write one HTML page with the answer, the figures and the runs."""
-    from kriglet.cli.campaign import given_values, is_database, open_sheet, open_study
+    from kriglet.cli.campaign import open_study
     from kriglet.plot.report import check_page
     from kriglet.plot.report import report as write
     from kriglet.regression.files import load
 
-    stored = is_database(source)
+    source.stat()  # a missing source is the first thing to say
     output = output or source.with_name(f"{source.stem}-report.html")
     check_page(output)
     check_output(output, source)
-    if stored:
-        study = open_study(source, flags)
-        write(study, output, title=title, given=given_values(flags, study))
-    elif _is_model(source):
-        for name, value in vars(flags).items():
-            if value not in (None, [], False):
-                flag = "--" + name.replace("_", "-")
-                raise InputError(f"{flag} is for campaigns, and {source} is a model. Leave it out.")
-        write(load(source), output, title=title)
+    if not _is_model(source):
+        study, given, sheet = open_study(source, flags)
+        rows = sheet.table.rows.tolist() if sheet else None
+        write(study, output, title=title, given=given, rows=rows)
+    elif flag := flags.first_set():
+        raise InputError(f"{flag} is for campaigns, and {source} is a model. Leave it out.")
     else:
-        sheet = open_sheet(source, flags)
-        write(sheet.study, output, title=title, given=sheet.given, rows=sheet.table.rows.tolist())
+        write(load(source), output, title=title)
     say(f"Wrote {output}.")
 
 

@@ -18,7 +18,7 @@ from kriglet.tables.table import MOST_NAMED, Reading, Table, Values, counted
 from kriglet.tables.writing import cell_text, short
 
 DECIMALS = {"point": ".", ".": ".", "comma": ",", ",": ","}
-NOT_NAMED = "not among the inputs named by --input or in the plan"
+NOT_NAMED = "not named as an input, by --input or in the plan"
 WIDEST_NAME = 32
 
 

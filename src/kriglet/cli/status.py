@@ -19,23 +19,18 @@ def status(
     json: options.Json = False,
 ) -> None:
     """Show the best so far, what matters, and whether to stop."""
-    from kriglet.cli.campaign import given_values, is_database, open_sheet, open_study
+    from kriglet.cli.campaign import open_study
     from kriglet.cli.standing import facts, paragraphs
 
     if output:
         check_writable(output)
-    table = None
-    if is_database(source):
-        study = open_study(source, flags)
-    else:
-        sheet = open_sheet(source, flags)
-        study, table, flags = sheet.study, sheet.table, sheet.flags
+    study, given, sheet = open_study(source, flags)
     if output:
-        check_output(output, source, flags.candidates)
+        check_output(output, source, sheet.flags.candidates if sheet else None)
         columns = study.to_columns()
         write_table(output, list(columns), zip(*columns.values(), strict=True))
         say(f"Wrote the trials to {output}.")
-    found = facts(study, given_values(flags, study), table)
+    found = facts(study, given, sheet.table if sheet else None)
     if json:
         print_json(found)
     else:

@@ -53,7 +53,7 @@ def suggest(
             "Use -o next.xlsx, and paste its rows in."
         )
 
-    if output and output.is_file():
+    if output and output.is_file() and output.stat().st_size:
         _refuse_losing_results(output, sheet.study.result_names)
 
     advice = sheet.study.advice(given=sheet.given)
@@ -83,7 +83,9 @@ def _refuse_losing_results(output: Path, results: Sequence[str]) -> None:
     try:
         earlier = read_table(output, wanted=results)
     except KrigletError:
-        return
+        raise InputError(
+            f"{output} may hold results, which would be lost. Choose another name, or delete it."
+        ) from None
     for name in filter(None, map(earlier.matching, results)):
         if earlier.columns[name].filled.any():
             raise InputError(

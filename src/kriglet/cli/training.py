@@ -1,11 +1,13 @@
 """From a table to a fitted model."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import kriglet as kg
 from kriglet.arrays import Array
 from kriglet.cli import sheets
+from kriglet.cli.conventions import Conventions
 from kriglet.cli.options import Campaign
 from kriglet.cli.plan import with_plan
 from kriglet.errors import InputError, unknown
@@ -13,6 +15,7 @@ from kriglet.tables.measured import refuse_measured
 from kriglet.tables.results import read_counts, read_noise, read_result, read_yes_no
 from kriglet.tables.roles import DATE_STAMP
 from kriglet.tables.table import Table, Values
+from kriglet.tables.units import Unit
 from kriglet.tables.values import read_column
 
 if TYPE_CHECKING:
@@ -28,16 +31,15 @@ LIKELIHOODS = {
 
 def train(
     path: Path, flags: Campaign, target: str | None, likelihood: str, solver: str | None
-) -> "tuple[Posterior, Array]":
-    """The model, and the row in the file of each row that it learnt from."""
+) -> "tuple[Posterior, Array, Conventions]":
+    """The model, the row in the file of each row that it learnt from, and how they were read."""
     family = likelihood.lower().replace("-", "").replace("_", "")
     if family not in LIKELIHOODS:
         raise unknown("likelihood", likelihood, ["gaussian", "student-t", "poisson", "bernoulli"])
-    if target is None:
-        flags = with_plan(path, flags)
-        if not (goals := [*(flags.maximize or ()), *(flags.minimize or ())]):
-            raise InputError(f"Say which column of {path} to predict: --target COLUMN.")
-        target = goals[0]
+    flags = with_plan(path, replace(flags, maximize=[target]) if target else flags)
+    if not flags.goals:
+        raise InputError(f"Say which column of {path} to predict: --target COLUMN.")
+    target = flags.goals[0]
     coded = sheets.label_columns(flags)
     table = sheets.read(path, flags, [target, *(flags.input or ()), *coded], coded)
     target, noise = table.find(target), flags.noise and table.find(flags.noise)
@@ -72,7 +74,13 @@ def train(
         likelihood=getattr(kg, kind)() if (kind := LIKELIHOODS[family]) else None,
         solver=solver,
     )
-    return model, table.rows
+    blank = {table.find(name): text for name, text in table.reading.blank.items()}
+    conventions = Conventions(
+        {name: text for name, text in blank.items() if name in inputs},
+        list(table.reading.missing),
+        {name: Unit.of(values) for name, values in inputs.items()},
+    )
+    return model, table.rows, conventions
 
 
 def facts(model: "Posterior", rows: Array) -> dict[str, Any]:

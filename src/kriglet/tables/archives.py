@@ -2,22 +2,28 @@
 
 Calamine allocates a sheet's whole rectangle, so one far-off cell would exhaust the memory. It also
 gives a formula that was never calculated as empty or 0, which would pass for a pending run or a
-result.
+result, and does not tell 45% from 0.45.
 """
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeAlias
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from kriglet.tables.limits import check_size
 
-XLSX_BOOK, ODS_BOOK = "xl/workbook.xml", "content.xml"
+Places: TypeAlias = list[tuple[int, int]]
+
+XLSX_BOOK, XLSX_STYLES, ODS_BOOK = "xl/workbook.xml", "xl/styles.xml", "content.xml"
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
 FORMULA_CELL = re.compile(
     rb'<c r="([A-Z]{1,3})(\d{1,9})"([^<>]*)><f(?:[^<>]*/>|[^<>]*>[^<]*</f>)(?:<v>([^<]*))?'
 )
+STYLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})" s="(\d+)"[^<>]*(?<!/)>')
+# Excel's own formats 0% and 0.00%. In any other, a quoted or escaped sign is just text.
+PERCENT_FORMATS = {"9", "10"}
+LITERAL = re.compile(r'"[^"]*"|\\.')
 ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*)>")
 ODS_REPEATS = re.compile(rb'-repeated="(\d{1,18})"')
 
@@ -28,8 +34,8 @@ def check_archive(path: Path, archive: ZipFile) -> None:
         check_size(path, "workbook cells", _ods_cells(archive.read(ODS_BOOK)))
 
 
-def uncalculated_cells(path: Path, archive: ZipFile, name: str) -> Iterator[tuple[int, int]]:
-    """The row and column, in a sheet of an xlsx file, of each formula that has no value yet."""
+def hidden_facts(path: Path, archive: ZipFile, name: str) -> tuple[Places, Places]:
+    """Where a sheet of an xlsx file has formulas with no value yet, and where percentages."""
     book = archive.read(XLSX_BOOK)
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {link.get("Id"): link.get("Target", "") for link in links}
@@ -42,9 +48,27 @@ def uncalculated_cells(path: Path, archive: ZipFile, name: str) -> Iterator[tupl
         check_size(path, "workbook cells", width * max(int(row) for _, row in filled))
 
     placeholders = (b"", b"0") if b'fullCalcOnLoad="1"' in book else (b"",)
-    for column, row, attributes, value in FORMULA_CELL.findall(xml) if b"<f" in xml else ():
-        if value in placeholders and b't="str"' not in attributes:
-            yield int(row) - 1, _position(column)
+    uncalculated = [
+        (int(row) - 1, _position(column))
+        for column, row, attributes, value in (FORMULA_CELL.findall(xml) if b"<f" in xml else ())
+        if value in placeholders and b't="str"' not in attributes
+    ]
+    styles = _percent_styles(archive)
+    styled = STYLED_CELL.findall(xml) if styles else ()
+    return uncalculated, [(int(row) - 1, _position(c)) for c, row, s in styled if s in styles]
+
+
+def _percent_styles(archive: ZipFile) -> set[bytes]:
+    if XLSX_STYLES not in archive.namelist():
+        return set()
+    styles = ElementTree.fromstring(archive.read(XLSX_STYLES))
+    formats = PERCENT_FORMATS | {
+        own.get("numFmtId")
+        for own in styles.iterfind("{*}numFmts/{*}numFmt")
+        if "%" in LITERAL.sub("", own.get("formatCode", ""))
+    }
+    listed = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+    return {b"%d" % index for index, style in listed if style.get("numFmtId") in formats}
 
 
 def _position(column: bytes) -> int:

@@ -32,8 +32,10 @@ def clean(value: Any) -> Cell:
         return " ".join(value.split())
     if isinstance(value, bool | np.bool_):
         return str(value).upper()
-    if isinstance(value, int | float):
-        return float(value) if abs(value) <= 2**53 or isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return value
+    if isinstance(value, int):
+        return float(value) if abs(value) <= 2**53 else str(value)
     if isinstance(value, date):
         return value if isinstance(value, datetime) else datetime(*value.timetuple()[:3])
     return "" if value is None else str(value)

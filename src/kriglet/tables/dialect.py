@@ -1,4 +1,4 @@
-"""How a text table is spelt."""
+"""How a table is spelt."""
 
 import re
 from dataclasses import dataclass
@@ -16,6 +16,10 @@ class Dialect:
 
 
 PLAIN = Dialect()
+
+
+class Percent(float):
+    """A fraction that a sheet shows as a percentage."""
 
 
 def guarded(text: str) -> str:

@@ -21,6 +21,7 @@ RESULT_WORDS = {
     *("accuracy", "runtime", "result", "expected", "predicted", "prediction"),
     *("std", "sd", "stdev", "stderr"),
 }
+OBSERVED_WORDS = {"after", "measured", "observed", "outcome", "appearance", "colour", "color"}
 # A setting takes a few values again and again; a measurement seldom repeats.
 FEW_VALUES = 12
 # The evidence below is gathered on this many rows, and needs at least the smaller number.
@@ -29,14 +30,24 @@ MOST_ROWS, FEWEST_ROWS = 5_000, 15
 CLOSE_RANKS = 0.9
 # Beside one such neighbour, less is enough.
 NEAR_RANKS = 0.75
+# Groups that explain this share of the variance of the result's ranks may be grades of it.
+GRADING = 0.7
 
 
 def refuse_measured(
-    table: Table, inputs: Mapping[str, Values], results: Mapping[str, Values], sure: Collection[str]
+    table: Table,
+    inputs: Mapping[str, Values],
+    results: Mapping[str, Values],
+    sure: Collection[str],
+    *,
+    campaign: bool = False,
 ) -> None:
-    """Stop and ask about the `inputs` that look measured, other than those that are `sure`."""
+    """Stop and ask about the `inputs` that look measured, other than those that are `sure`.
+
+    A model may predict from what is observed. A `campaign` must be able to set every input.
+    """
     reasons: dict[str, str] = {}
-    for name, reason in _evidence(table, inputs, results):
+    for name, reason in _evidence(table, inputs, results, campaign):
         if name not in sure:
             reasons.setdefault(name, reason)
     if not reasons:
@@ -51,7 +62,7 @@ def refuse_measured(
 
 
 def _evidence(
-    table: Table, inputs: Mapping[str, Values], results: Mapping[str, Values]
+    table: Table, inputs: Mapping[str, Values], results: Mapping[str, Values], campaign: bool
 ) -> Iterator[tuple[str, str]]:
     if len(inputs) < 2:
         return
@@ -62,19 +73,24 @@ def _evidence(
     known = {name: ~values.take(sample).gaps for name, values in results.items()}
     before = [name for name in inputs if table.positions[name] < edge]
 
-    for name, column in numbers.items():
-        filled = ~np.isnan(column)
+    outcome = pd.Series(results[first].array[sample])
+    for name, values in inputs.items():
+        filled, late = ~values.take(sample).gaps, before and name not in before
         awaited = [
             result
             for result, rows in known.items()
             if not rows.all() and not filled[~rows].any() and 2 * filled[rows].sum() > rows.sum()
         ]
-        if RESULT_WORDS & set(_stem(name)) or any(_echoes(name, result) for result in results):
+        if not campaign and name not in numbers:
+            continue
+        if named_like_result(name, results) or (campaign and OBSERVED_WORDS & set(_stem(name))):
             yield name, "is named like a result"
         elif awaited:
             yield name, f"is empty wherever {awaited[0]!r} is"
-        elif before and name not in before and not _on_levels(column):
+        elif late and name in numbers and not _on_levels(numbers[name]):
             yield name, f"stands after {first!r} and takes many values"
+        elif late and campaign and _grades(values.array[sample], outcome):
+            yield name, f"stands after {first!r} and goes with its size"
 
     if known[first].sum() < FEWEST_ROWS:
         return
@@ -85,12 +101,23 @@ def _evidence(
     if block and _replicated([inputs[name].array[sample] for name in before]):
         yield from ((name, "differs between rows with the same settings") for name in block)
     elif len(inputs) > 3 and results[first].kind == "number":
-        outcome = pd.Series(results[first].array[sample])
         for name in block:
             ranks = pd.DataFrame({"result": outcome, "input": numbers[name]}).dropna().rank()
             if not abs(ranks.corr().iloc[0, 1]) > (CLOSE_RANKS if name == block[0] else NEAR_RANKS):
                 break
             yield name, f"stands beside {first!r} and rises and falls with it"
+
+
+def named_like_result(name: str, results: Collection[str]) -> bool:
+    return bool(RESULT_WORDS & set(_stem(name))) or any(_echoes(name, other) for other in results)
+
+
+def _grades(column: Array, outcome: pd.Series) -> bool:
+    ranks = outcome.rank().dropna()
+    groups = ranks.groupby(column[ranks.index])
+    spare = len(ranks) - groups.ngroups
+    within = ((ranks - groups.transform("mean")) ** 2).sum()
+    return bool(spare > groups.ngroups > 1 and within < (1 - GRADING) * spare * ranks.var())
 
 
 def _stem(name: str) -> list[str]:

@@ -10,10 +10,11 @@ import numpy as np
 
 from kriglet.arrays import Array
 from kriglet.tables.cells import SPREADSHEET_ERROR, UNCALCULATED, Cell
-from kriglet.tables.dialect import PLAIN, Dialect
+from kriglet.tables.dialect import PLAIN, Dialect, Percent
 from kriglet.tables.numerals import Numeral, numeral
 from kriglet.tables.spelling import fold
 from kriglet.tables.table import Table, Values, counted
+from kriglet.tables.writing import cell_text
 
 # What programs write for a number that they do not have.
 NO_NUMBER = frozenset({"na", "n/a", "n.a", "nan", "null", "<na>"})
@@ -118,7 +119,7 @@ def _common_spelling(table: Table, name: str, numerals: list[Numeral], values: A
         raise table.fault(
             name,
             faulty,
-            f"is not in the same unit as {cells[example]!r} in row {table.rows[example]}. "
+            f"is not in the same unit as {cell_text(cells[example])!r} in row {table.rows[example]}. "
             f"Write them alike, or add --label {shlex.quote(name)} if they are labels.",
         )
     return numerals[cells.codes[example]].spelling
@@ -129,6 +130,8 @@ def spelt(value: Any, column: Values, dialect: Dialect | None = None) -> Any:
     own_mark = column.decimal if dialect else None
     if column.spelling == "{}" and not own_mark:
         return value
+    if column.spelling == "{}%" and not own_mark:
+        return Percent(value)
     scaled = value * 100 if column.spelling.endswith("%") else value
     return column.spelling.format(
         f"{scaled:.12g}".replace(".", own_mark or (dialect or PLAIN).decimal)

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from kriglet.tables.cells import Cell
+from kriglet.tables.dialect import Percent
 
 # Written without a space, only these are taken for units: 316L and 2a are labels.
 ATTACHED_UNITS = r"%|°[CF]?|[mkμun]?g|[mμu][lL]|[mcμun]m|[mμun]?M|m?s|min|hr?|C|K|rpm|bar|eq"
@@ -46,7 +47,9 @@ class Numeral(NamedTuple):
 
 def numeral(cell: Cell) -> Numeral | None:
     if not isinstance(cell, str):
-        return Numeral(cell, cell) if isinstance(cell, float) and math.isfinite(cell) else None
+        if not isinstance(cell, float) or not math.isfinite(cell):
+            return None
+        return Numeral(float(cell), float(cell), "{}%" if isinstance(cell, Percent) else "{}")
     if not cell.isascii():
         # Folding would turn 10³ into 103.
         if any(unicodedata.category(character) == "No" for character in cell.split(" ")[0]):

@@ -29,6 +29,7 @@ from kriglet.tables.table import Reading, Table, left_out
 from kriglet.tables.text import text_grid
 from kriglet.tables.writing import cell_text
 
+DATABASE_MARK = b"SQLite format 3"
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 NO_UNIT = re.compile(r"\W*(units?|text|label|name|date|none|n/?a|[dmy]+\W[dmy]+\W[dmy]+)?\W*")
 
@@ -52,7 +53,7 @@ def read_table(path: Path, reading: Reading | None = None, wanted: Collection[st
 
 def _grid(path: Path, content: bytes, reading: Reading, keys: set[str]) -> Grid:
     """Go by the content, since programs save text as .xls and people rename files."""
-    if content.startswith(b"SQLite format 3"):
+    if content.startswith(DATABASE_MARK):
         raise InputError(f"{path} is a database, not a sheet. Export it: kriglet status -o FILE.")
     if not content.startswith((*WORKBOOK_MARKS, b"PAR1\x15")):
         return text_grid(path, content, reading)

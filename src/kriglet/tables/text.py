@@ -31,19 +31,19 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 PLAIN_LINE = re.compile(rb'[^"\r\n]+\r?\n')
 ISO_TIME = re.compile(r"\d{4}-(0\d|1[0-2])-\d\d([T ]\d\d:[\d:.]+(Z|\+00:00)?)?")
-SAMPLES, SAMPLE_BYTES = 64, 16_384
 
 
 def text_grid(path: Path, content: bytes, reading: Reading) -> Grid:
     utf8, encoding = _decode(path, content, reading.encoding)
-    if utf8[:200].count(0) > len(utf8[:200]) / 4:
-        raise InputError(f"{path} is not a table, or needs --encoding (utf-16-le, perhaps).")
+    if 0 in utf8:
+        raise InputError(
+            f"{path} holds NUL characters, which text does not. If it is a table, save it as "
+            "'CSV UTF-8', or name its encoding, as in --encoding utf-16-le."
+        )
     first_end = re.search(rb"\r\n?|\n", utf8)
     line_end = first_end[0].decode() if first_end else "\n"
     utf8 = utf8.removeprefix(codecs.BOM_UTF8)
-    if 0 in utf8:
-        utf8 = utf8.replace(b"\0", b"")
-    lines = _line_count(utf8, line_end)
+    lines = utf8.count(ord(line_end[-1]))
     check_size(path, "rows", lines)
 
     separator = reading.separator or _separator(path, utf8)
@@ -123,13 +123,6 @@ class _Body:
                 skipinitialspace=True,
                 **options,
             )
-
-
-def _line_count(utf8: bytes, line_end: str) -> int:
-    """From samples spread through the file: it is needed only to refuse a huge one early."""
-    starts = range(0, len(utf8), max(len(utf8) // SAMPLES, SAMPLE_BYTES))
-    samples = b"".join(utf8[start : start + SAMPLE_BYTES] for start in starts)
-    return samples.count(ord(line_end[-1])) * len(utf8) // max(len(samples), 1)
 
 
 def _decode(path: Path, content: bytes, encoding: str | None) -> tuple[bytes, str]:

@@ -15,7 +15,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from kriglet.errors import InputError, listing, unknown
-from kriglet.tables.archives import XLSX_BOOK, check_archive, uncalculated_cells
+from kriglet.tables.archives import XLSX_BOOK, check_archive, hidden_facts
 from kriglet.tables.cells import (
     HEAD_ROWS,
     UNCALCULATED,
@@ -26,6 +26,7 @@ from kriglet.tables.cells import (
     clean,
     parsed_values,
 )
+from kriglet.tables.dialect import Percent
 from kriglet.tables.limits import check_size
 from kriglet.tables.numerals import decimal_mark
 from kriglet.tables.spelling import fold
@@ -66,7 +67,10 @@ def workbook_grid(
             "If it has a password or is damaged, save a fresh copy."
         ) from None
     heads = {name: [[*map(_cell, row)] for row in sheets[name][:HEAD_ROWS]] for name in names}
-    chosen = max(names, key=lambda name: (suits(heads[name]), bool(heads[name])))
+    # A cover page is not what a misspelt column should be sought in.
+    widths = {name: [len(row) - row.count("") for row in heads[name]] for name in names}
+    tabular = {name: sum(width > 1 for width in widths[name]) > 1 for name in names}
+    chosen = max(names, key=lambda name: (suits(heads[name]), tabular[name], bool(heads[name])))
     rows, head = sheets[chosen], heads[chosen]
     description = f"sheet {chosen!r}"
     if others := [name for name in names if name != chosen and sheets[name]]:
@@ -102,9 +106,7 @@ def parquet_grid(path: Path, content: bytes, reading: Reading) -> Grid:
 
 
 def _cell(value: Any) -> Cell:
-    if isinstance(value, CellError):
-        return value.value
-    return clean(value)
+    return value.value if isinstance(value, CellError) else clean(value)
 
 
 def _column(values: list[Any]) -> Column:
@@ -127,12 +129,15 @@ def _rows(
     path: Path, book: CalamineWorkbook, archive: zipfile.ZipFile | None, name: str
 ) -> list[list[Any]]:
     is_xlsx = archive is not None and XLSX_BOOK in archive.namelist()
-    uncalculated = list(uncalculated_cells(path, archive, name)) if archive and is_xlsx else []
+    uncalculated, percent = hidden_facts(path, archive, name) if archive and is_xlsx else ([], [])
     has_merges = is_xlsx or archive is None
     sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
     last_row, last_column = sheet.end or (0, 0)
     check_size(path, "workbook cells", (last_row + 1) * (last_column + 1))
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for row, column in percent:
+        if row < len(rows) and column < len(rows[row]) and type(rows[row][column]) in (int, float):
+            rows[row][column] = Percent(rows[row][column])
     for row, column in uncalculated:
         if row < len(rows) and column < len(rows[row]):
             rows[row][column] = UNCALCULATED

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from kriglet.errors import InputError, KrigletError, listing
 from kriglet.saving import write_atomically
-from kriglet.tables.dialect import PLAIN, Dialect, guarded
+from kriglet.tables.dialect import PLAIN, Dialect, Percent, guarded
 
 Rows: TypeAlias = Iterable[Sequence[Any]]
 
@@ -23,6 +23,8 @@ def cell_text(value: Any, decimal: str = ".") -> str:
     """A cell as a person would type it: 80 and not 80.0, a date without its midnight."""
     if value is None or value != value:
         return ""
+    if isinstance(value, Percent):
+        return f"{100 * value:.15g}%".replace(".", decimal)
     if isinstance(value, float):
         return repr(float(value) + 0.0).removesuffix(".0").replace(".", decimal)
     if isinstance(value, datetime) and value.time() == time() and value.tzinfo is None:
@@ -32,7 +34,8 @@ def cell_text(value: Any, decimal: str = ".") -> str:
 
 def short(value: Any, digits: int = 6) -> str:
     """A value for reading, where a number needs only a few digits."""
-    return cell_text(float(f"{value:.{digits}g}") if isinstance(value, float) else value)
+    plain = isinstance(value, float) and not isinstance(value, Percent)
+    return cell_text(float(f"{value:.{digits}g}") if plain else value)
 
 
 def estimate(value: float, low: float, high: float) -> str:
@@ -106,12 +109,13 @@ def _workbook(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> bytes:
         page = book.add_worksheet()
         bold = book.add_format({"bold": True})
         stamp = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        percent = book.add_format({"num_format": "0.0###%"})
         for column, name in enumerate(header):
             page.write_string(0, column, name, bold)
         for row, cells in enumerate(rows, start=1):
             for column, cell in enumerate(cells):
                 if isinstance(cell, int | float) and type(cell) is not bool and math.isfinite(cell):
-                    page.write_number(row, column, cell)
+                    page.write_number(row, column, cell, percent if type(cell) is Percent else None)
                 elif text := cell_text(cell):
                     if isinstance(cell, date):
                         page.write_datetime(row, column, cell, stamp)
