@@ -46,6 +46,7 @@ def test_each_form_reads_and_is_written_back(form, parameter):
         "a=1..0",
         "a=x,,y",
         "a=x,x",
+        "a=1e-300..40 log",
         "a=0,5;1,0;1,5",
         "a=0,25, 1,5",
         "a=1,000,2,500",

@@ -65,6 +65,8 @@ def test_a_rule_replaces_only_itself_with_other_bounds(tmp_path, key, saved, fla
         ("seed = true", "whole number"),
         ("[param]\na = [0, 1]", "table of texts"),
         ("maximize = ", "not TOML"),
+        pytest.param("seed = " + "9" * 5000, "not TOML", id="endless number"),
+        (r'candidates = "\u0000"', "name of a file"),
     ],
 )
 def test_a_slip_in_the_file_is_named(sheet, text, message):

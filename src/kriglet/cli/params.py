@@ -1,12 +1,12 @@
 """The text forms of parameters and of their values."""
 
 import csv
-import math
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from kriglet.columns.column import LARGEST
 from kriglet.errors import InputError, unknown
 from kriglet.search.space import Choice, Integer, Levels, Parameter, Real
 from kriglet.tables.spelling import among
@@ -154,6 +154,6 @@ def _value(name: str, text: str, parameter: Any) -> Any:
 
 def _number(text: str) -> Any:
     """An int where the user wrote one, so that it is passed on as 16 and not 16.0."""
-    if not math.isfinite(float(text)):
-        raise InputError(f"{text} is too large a number.")
+    if float(text) and not 1 / LARGEST <= abs(float(text)) <= LARGEST:
+        raise InputError(f"{text} is too large or too small a number. Use another unit.")
     return int(text) if re.fullmatch(r"[+-]?[0-9]{1,18}", text) else float(text)

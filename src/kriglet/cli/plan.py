@@ -112,7 +112,7 @@ def _load(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is too large to be a plan. Rename it, or the sheet.")
     try:
         saved = tomllib.loads(path.read_bytes().decode("utf_8_sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
     for key, value in saved.items():
         if key not in KEYS:
@@ -125,4 +125,6 @@ def _load(path: Path) -> dict[str, Any]:
             items = saved[key].values()
         if type(value) is not KEYS[key] or not all(isinstance(item, str) for item in items):
             raise InputError(f"{path}: {key} must be {SHAPES[KEYS[key]]}, not {value!r}.")
+    if "\0" in saved.get("candidates", ""):
+        raise InputError(f"{path}: candidates must be the name of a file.")
     return saved

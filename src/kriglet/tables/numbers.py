@@ -87,7 +87,7 @@ def _under_mark(table: Table, name: str, numerals: list[Numeral], mark: str | No
     if table.reading.decimal:
         return values
 
-    ambiguous = (point != comma) & ~np.isnan(point + comma)
+    ambiguous = (point != comma) & ~np.isnan(point) & ~np.isnan(comma)
     thousands = ambiguous & (np.abs(values) > np.abs(other))
     if mark is None:
         semicolons = table.dialect is not None and table.dialect.separator == ";"
@@ -116,10 +116,11 @@ def _common_spelling(table: Table, name: str, numerals: list[Numeral], values: A
     ((unit, _),) = Counter(units[telling]).most_common(1)
     example = (telling & (units == unit)).argmax()
     if (faulty := telling & (units != unit)).any():
+        usual = cell_text(cells[example])
         raise table.fault(
             name,
             faulty,
-            f"is not in the same unit as {cell_text(cells[example])!r} in row {table.rows[example]}. "
+            f"is not in the same unit as {usual!r} in row {table.rows[example]}. "
             f"Write them alike, or add --label {shlex.quote(name)} if they are labels.",
         )
     return numerals[cells.codes[example]].spelling
