@@ -9,7 +9,7 @@ from kriglet.tables.spelling import among
 TOKEN = re.compile(
     r"`(?P<quoted>[^`]+)`|'[^']*'|\"[^\"]*\"|\b(?P<joint>and|or)\b|\b(?:not|in)\b|\w+\("
     # Before a name or a number, % is a remainder.
-    r"|(?P<percent>[0-9.]*[0-9]) ?%(?!\s*(?!and\b|or\b)[\w(`])"
+    r"|(?<![\w.])(?P<percent>[0-9.]*[0-9]) ?%(?!\s*(?!and\b|or\b)[\w(`])"
     r"|\b(?P<word>[^\W\d]\w*)"
 )
 # A number that is the whole of one side of a comparison.
