@@ -1,12 +1,19 @@
+import csv
+import random
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import xlsxwriter
 
 from kriglet.cli import COMMANDS
+from kriglet.cli.campaign import open_sheet
+from kriglet.cli.options import Campaign
 from kriglet.cli.output import print_json, say
+from kriglet.errors import KrigletError
 
 
 def test_help_loads_no_heavy_library():
@@ -65,6 +72,31 @@ def test_a_mistake_is_named_and_changes_nothing(command, runs, line, message):
     assert message in outcome.err.split("Error:")[1]
     assert outcome.out == ""
     assert [path.read_bytes() for path in runs.parent.iterdir()] == [before]
+
+
+@pytest.mark.filterwarnings("ignore::kriglet.errors.KrigletWarning")
+@pytest.mark.parametrize("workbook", [False, True])
+def test_any_cells_give_a_campaign_or_a_kriglet_error(runs, workbook):
+    odd = ["", "-", "1e308", "1e-320", "9" * 400, "5%", "1,234", "failed", "#N/A", "{}", "min", 0]
+    odd += ["5 °C", "31/12/2024", "1:30", '"', "yield", "=1+1", "\n", 1e308, -1, True]
+    rng, clean, opened = random.Random(0), runs.read_text().splitlines(), 0
+    for _ in range(60):
+        rows = list(csv.reader(clean))
+        for _ in range(rng.randint(1, 3)):
+            rng.choice(rows)[rng.randrange(7)] = rng.choice(odd)
+        if workbook:
+            with xlsxwriter.Workbook(runs) as book:
+                page = book.add_worksheet()
+                for number, row in enumerate(rows):
+                    page.write_row(number, 0, row)
+        else:
+            with runs.open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerows(rows)
+        with suppress(KrigletError):
+            sheet = open_sheet(runs, Campaign(maximize=["yield"]))
+            assert len(sheet.study.trials) == len(sheet.table)
+            opened += 1
+    assert opened > 5
 
 
 def test_a_cell_cannot_command_the_terminal(capsys):

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -37,6 +38,14 @@ def test_a_known_error_discounts_a_lucky_run(command):
     Path("runs.csv").write_text(f"x,y,sd\n1,12,20\n{rows}")
     found = json.loads(command("status runs.csv --maximize y --noise sd --json").out)
     assert (found["best"]["params"], found["best"]["record"]["row"]) == ({"x": 6}, 2)
+
+
+def test_percentages_are_shown_as_the_sheet_has_them(command):
+    Path("runs.csv").write_text("load,y\n1%,20%\n2%,75.1%\n3%,60%\n4%,40%\n")
+    text = command("status runs.csv --maximize y").out
+    assert re.search(r"load = 2%\n  measured y = 75.1%\n.*% \(.*% to .*%\)", text)
+    found = json.loads(command("status runs.csv --maximize y --json").out)
+    assert found["best"]["results"] == {"y": 0.751}
 
 
 def test_several_goals_show_the_front(command):

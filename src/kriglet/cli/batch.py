@@ -78,7 +78,8 @@ class Batch:
         values = self.sheet.inputs.values
         cells = {name: cell_text(spelt(params[name], values[name])) for name in values}
         for name, prediction in expected.items():
-            cells[f"{name} expected (95%)"] = estimate(*prediction.values())
+            mean, low, high = prediction.values()
+            cells[f"{name} expected (95%)"] = estimate(self.sheet.shown(name, mean), low, high)
         return cells if chance is None else cells | {"meets limits": f"{chance:.0%}"}
 
     def _predictions(self) -> list[Expected]:

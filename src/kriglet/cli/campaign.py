@@ -21,6 +21,7 @@ from kriglet.errors import InputError, warn
 from kriglet.search.limits import parse_limits
 from kriglet.search.space import Parameter, Space
 from kriglet.study.study import Study
+from kriglet.tables.dialect import Percent
 from kriglet.tables.reading import DATABASE_MARK
 from kriglet.tables.results import marked, read_noise, read_result
 from kriglet.tables.spelling import among
@@ -44,6 +45,11 @@ class Sheet:
     @property
     def given(self) -> dict[str, Any]:
         return parse_given(self.flags.given, self.study.space.parameters)
+
+    def shown(self, name: str, value: Any) -> Any:
+        """A value of this column, as a percentage if its cells are."""
+        column = self.measured.get(name) or self.inputs.values[name]
+        return Percent(value) if column.spelling.endswith("%") else value
 
     def plan(self) -> Campaign:
         """The flags that would say all this in full. Candidates bring their own ranges."""

@@ -4,54 +4,56 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from kriglet.cli.campaign import Sheet
 from kriglet.cli.settable import rounded
 from kriglet.errors import KrigletError
+from kriglet.search.space import Params
 from kriglet.study.study import Study
 from kriglet.study.trial import Trial
-from kriglet.tables.table import Table
 from kriglet.tables.writing import estimate, short
 
 MOST_LISTED = 12
 BAR_WIDTH = 20
 
 
-def facts(study: Study, given: Mapping[str, Any], table: Table | None) -> dict[str, Any]:
-    """`table` is the study's sheet, if it has one. What cannot be told yet is None or empty."""
+def facts(study: Study, given: Mapping[str, Any], sheet: Sheet | None) -> dict[str, Any]:
+    """What cannot be told yet is None or empty."""
+    names = list(sheet.inputs.values) if sheet else study.space.names
+    shown = sheet.shown if sheet else lambda _, value: value
 
-    names = (
-        [name for name in table.columns if name in study.space.names]
-        if table is not None
-        else study.space.names
-    )
+    def settings(params: Mapping[str, Any]) -> Params:
+        return {name: shown(name, params[name]) for name in names}
 
     def run(trial: Trial) -> dict[str, Any]:
-        place = {"number": trial.number} if table is None else {"row": table.rows[trial.number]}
-        return place | {
-            "params": {name: trial.params[name] for name in names},
-            "results": trial.results,
-        }
+        place = {"row": sheet.table.rows[trial.number]} if sheet else {"number": trial.number}
+        results = {name: shown(name, value) for name, value in trial.results.items()}
+        return place | {"params": settings(trial.params), "results": results}
 
     best = predicted = None
     if len(study.goals) == 1:
+        goal = study.goals[0].name
         # The advice says why there is no best yet.
         with suppress(KrigletError):
             chosen = study.best_given(given)
             best = run(chosen) | {
-                "value": chosen.value,
+                "value": shown(goal, chosen.value),
                 "interval": chosen.interval,
                 "observed": chosen.observed,
                 "record": run(chosen.record),
             }
             peak = study.predicted_best(given=given)
-            params = rounded({n: peak.params[n] for n in names}, study.region.given(given), given)
-            predicted = {"params": params, "value": peak.value, "interval": peak.interval}
+            predicted = {
+                "params": settings(rounded(peak.params, study.region.given(given), given)),
+                "value": shown(goal, peak.value),
+                "interval": peak.interval,
+            }
     advice = study.advice(given=given)
     pending = [trial for trial in study.trials if trial.state == "pending"]
     return {
         "goals": {goal.name: "maximize" if goal.maximize else "minimize" for goal in study.goals},
         "counts": study.counts,
         "pending": [
-            run(trial) | ({"seconds": trial.age.total_seconds()} if table is None else {})
+            run(trial) | ({} if sheet else {"seconds": trial.age.total_seconds()})
             for trial in pending
         ],
         "best": best,

@@ -30,7 +30,7 @@ def status(
         columns = study.to_columns()
         write_table(output, list(columns), zip(*columns.values(), strict=True))
         say(f"Wrote the trials to {output}.")
-    found = facts(study, given, sheet.table if sheet else None)
+    found = facts(study, given, sheet)
     if json:
         print_json(found)
     else:

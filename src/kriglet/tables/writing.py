@@ -34,15 +34,15 @@ def cell_text(value: Any, decimal: str = ".") -> str:
 
 def short(value: Any, digits: int = 6) -> str:
     """A value for reading, where a number needs only a few digits."""
-    plain = isinstance(value, float) and not isinstance(value, Percent)
-    return cell_text(float(f"{value:.{digits}g}") if plain else value)
+    return cell_text(type(value)(f"{value:.{digits}g}") if isinstance(value, float) else value)
 
 
 def estimate(value: float, low: float, high: float) -> str:
     """A value and its interval, to as many digits as the interval's width leaves meaningful."""
     if 0 < high - low < math.inf:
         decimals = 1 - math.floor(math.log10((high - low) / 2))
-        value, low, high = (round(float(number), decimals) for number in (value, low, high))
+        kind = Percent if isinstance(value, Percent) else float
+        value, low, high = (kind(round(float(number), decimals)) for number in (value, low, high))
     return f"{short(value, 10)} ({short(low, 10)} to {short(high, 10)})"
 
 
