@@ -72,3 +72,8 @@ def test_neither_makes_a_file_unasked(kriglet, tmp_path):
     assert "no study at" in kriglet("ask", status=2)
     assert "no study at" in kriglet("tell", "0", "1", status=2)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_stored_rule_is_not_dropped_in_silence(command):
+    command("ask study.db --maximize y --param x=0..1 --constraint 'x < 0.9' --limit 'z < 1'")
+    assert "force: 'x < 0.9'." in command("ask study.db --constraint 'x > 0.1'").err

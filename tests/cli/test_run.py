@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 
 import kriglet as kg
 from kriglet.cli import main
+from kriglet.study.command import Command
 
 LINE = ["--minimize", "loss", "--param", "x=0..1", "--seed", "0"]
 # Starts a child in a session of its own and another whose parent leaves, and notes both.
@@ -125,6 +127,41 @@ def test_several_goals_print_the_front(capsys):
     flags = [*LINE, "--maximize", "gain", "--budget", "3", "--json"]
     assert run(flags, """print('{"loss": {x}, "gain": {x}}')""") == 0
     assert len(json.loads(capsys.readouterr().out)["pareto"]) == 3
+
+
+def test_several_goals_stop_at_named_values():
+    flags = [*LINE, "--maximize", "gain", "--budget", "9", "--stop-at", "gain=1"]
+    assert run(flags, """print('{"loss": {x}, "gain": {trial}}')""") == 0
+    assert len(trials()) == 2
+
+
+def test_an_outage_is_an_error(capsys):
+    assert run([*LINE, "--budget", "50"], "print({x} / ({trial} < 2))") == 2
+    assert "stopped working" in capsys.readouterr().err
+
+
+@posix
+def test_a_killed_kriglet_takes_the_whole_tree_with_it():
+    arguments = ["run", "study.db", *LINE, "--budget", "3", "--", sys.executable, "-Sc", FAMILY]
+    with subprocess.Popen([sys.executable, "-m", "kriglet", *arguments]) as process:
+        assert soon(Path("pids").exists)
+        process.kill()
+    assert soon(family_is_gone)
+
+
+@posix
+def test_a_program_left_on_a_cluster_ends_when_its_trial_starts_again():
+    left = Command([sys.executable, "-Sc", FAMILY], Path("output"))
+    again = Command([sys.executable, "-Sc", "print(1)"], Path("output"), results=["loss"])
+    with ThreadPoolExecutor(1) as worker:
+        try:
+            worker.submit(left, trial=0, worker=0)
+            assert soon(Path("pids").exists)
+            assert again(trial=0, worker=0) == 1
+            assert soon(family_is_gone)
+        finally:
+            left.end_all()
+            again.end_all()
 
 
 @posix

@@ -79,6 +79,22 @@ def test_a_huge_penalty_does_not_swamp_the_model():
     assert study.predict({"x": 0.45})["y"].mean == pytest.approx(0.15**2, abs=1e-3)
 
 
+def test_a_huge_penalty_is_not_on_the_front():
+    study = kg.Study(LINE, minimize="cost", maximize="size")
+    study.add({"x": [0.1, 0.2, 0.3, 0.9], "cost": [1, 2, 3, 1e10], "size": [1, 2, 3, 9]})
+    assert [trial.number for trial in study.pareto] == [2, 1, 0]
+
+
+@pytest.mark.parametrize("change", [{"space": {"x": (2, 3)}}, {"constraints": "x > 0.9"}])
+def test_a_trial_that_is_no_longer_allowed_is_never_the_best(change):
+    study = study_of([0.2, 0.5], [1, 2])
+    study.change(**change)
+    with pytest.raises(kg.KrigletError, match="within the present bounds"):
+        _ = study.best
+    assert (study.pareto, len(study.top()), study.advice().go_on) == ([], 0, True)
+    assert "within the present bounds" in repr(study)
+
+
 def test_the_best_meets_the_limits_or_says_that_nothing_does():
     study = kg.Study(LINE, maximize="y", limits="waste <= 0.5", seed=0)
     for x in (0.6, 0.8, 1.0):

@@ -1,3 +1,4 @@
+import io
 import json
 import math
 from contextlib import suppress
@@ -8,7 +9,8 @@ from hypothesis import strategies as st
 
 import kriglet as kg
 from kriglet.study.amounts import seconds
-from kriglet.study.command import fill, last_result, read_result
+from kriglet.study.command import fill
+from kriglet.study.printed import last_result, read_result
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 json_values = st.recursive(
@@ -26,13 +28,31 @@ json_values = st.recursive(
         (b'\xff\xfe\n{"a": 1}\n{broken\n[2]\n', {"a": 1}),
         (b'4\n{"a":' + b"[" * 100_000 + b"\n", 4),
         (b"5\ninf\n", math.inf),
-        (b"", None),
+        (b"42\n  1.5D-03\n", 0.0015),
+        (b'{"a": 1}\n{"event": "shutdown"}\n{}\n', {"a": 1}),
+        (b'{\n  "a": 1,\n  "b": [\n    2\n  ]\n}\ndone\n', {"a": 1, "b": [2]}),
+        (b"{\n  6\nnot an object\n", 6),
+        (b"0.0412\na: 0.04, data = 7, took 3 s\n", 0.0412),
     ],
-    ids=range(6),
+    ids=range(10),
 )
-def test_the_result_is_the_last_line_that_is_one(tmp_path, output, result):
-    (tmp_path / "out").write_bytes(output)
-    assert last_result(tmp_path / "out") == result
+def test_the_result_is_the_last_line_that_is_one(output, result):
+    assert last_result(io.TextIOWrapper(io.BytesIO(output), "utf-8", "replace"), ["a"]) == result
+
+
+@pytest.mark.parametrize(
+    "output", ["", '{"b": 1}', "42\nfinal a: 0.04\nbye", "42\na=4e-2", "42\n{'a': 0.04}"]
+)
+def test_a_stray_number_is_not_taken_for_the_result(output):
+    with pytest.raises(kg.KrigletError, match="printed"):
+        last_result(output.splitlines(keepends=True), ["a"])
+
+
+@seeded
+@given(st.floats(allow_nan=False, allow_infinity=False))
+def test_a_number_is_filled_in_exactly_and_with_no_exponent(value):
+    assert float(text := fill("{x}", {"x": value})) == value
+    assert "e" not in text.lower()
 
 
 @seeded

@@ -4,6 +4,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -68,6 +69,50 @@ def test_five_exceptions_at_the_start_are_a_bug_that_leaves_no_mark():
     assert study.run(lambda x: x, budget=7).counts["done"] == len(study.trials) == 7
 
 
+def test_a_bug_in_a_short_first_run_leaves_no_mark_either():
+    study = kg.minimize(lambda x: {}["typo"], LINE, budget=2)
+    assert study.run(lambda x: x, budget=2).counts["done"] == len(study.trials) == 2
+
+
+@pytest.mark.parametrize(("workers", "patience"), [(1, None), (1, 8), (3, None)])
+def test_an_outage_stops_the_run_and_its_trials_are_run_again(workers, patience):
+    def objective(x, trial):
+        if trial >= 6:
+            raise OSError("no licence")
+        return (x - 0.3) ** 2
+
+    study = kg.Study(LINE, minimize="y", seed=0)
+    for _ in range(2):
+        with ThreadPoolExecutor(workers) as threads:
+            study.run(objective, 60, patience=patience, executor=threads)
+        assert "worked before" in study.stopped
+        assert len(study.trials) < 40
+    study.run(lambda x: (x - 0.3) ** 2, budget=40)
+    assert (study.counts["done"], study.counts["failed"]) == (40, 0)
+
+
+def test_a_long_streak_of_bad_settings_is_no_outage():
+    study = kg.Study({"k": kg.Integer(0, 14)}, minimize="y", seed=0)
+    study.add({"k": 0}, 1)
+    study.run(lambda k: 1 / (k == 0), budget=20)
+    assert "used up" in study.stopped
+    assert (study.counts["done"], study.counts["failed"]) == (2, 14)
+
+
+@pytest.mark.parametrize(("end", "state"), [(SystemExit, "failed"), (KeyboardInterrupt, "pending")])
+def test_a_trial_that_keeps_ending_the_process_is_given_up(end, state):
+    def objective(x, trial):
+        if trial == 1:
+            raise end
+        return x
+
+    study = kg.Study(LINE, minimize="y", seed=0)
+    for _ in range(4):
+        with suppress(SystemExit):
+            study.run(objective, budget=3)
+    assert study.trials[1].state == state
+
+
 def test_expected_failures_need_not_stop_a_run():
     assert kg.minimize(lambda x: None, LINE, budget=7).counts["failed"] == 7
     assert kg.minimize(lambda x: 1 / 0, LINE, budget=7, keep_going=True).counts["failed"] == 7
@@ -89,6 +134,40 @@ def test_patience_counts_from_the_last_gain_and_survives_a_resume():
     assert len(study.trials) == 8
     assert len(study.run(objective, budget=50, patience=3).trials) == 8
     assert "no gain" in study.stopped
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("bounds", [(0, 5), (-5, -1)])
+def test_patience_starts_again_with_new_bounds(bounds, stored, tmp_path):
+    path = tmp_path / "study.db" if stored else None
+    study = kg.maximize(lambda x: x, LINE, patience=3, seed=0, path=path)
+    before = len(study.trials)
+    study.change(LINE)
+    assert len(study.run(lambda x: x, patience=3).trials) == before
+    study.change({"x": bounds})
+    study = kg.Study.open(path) if stored else study
+    assert len(study.run(lambda x: x, patience=3).trials) > before + 3
+    assert study.best.params["x"] == pytest.approx(bounds[1], abs=0.1)
+
+
+def test_runs_made_elsewhere_do_not_use_up_patience():
+    study = kg.Study(LINE, minimize="y", seed=0)
+    study.add({"x": np.linspace(0.5, 1, 20), "y": np.arange(20)})
+    assert len(study.run(lambda x: 1, patience=3).trials) == 23
+
+
+@pytest.mark.parametrize("rule", [{"stop_at": 1}, {"patience": 2}])
+def test_a_run_is_not_stopped_by_trials_with_other_given_values(rule):
+    study = kg.Study(LINE | {"site": ["a", "b"]}, maximize="y", seed=0)
+    for site in "ab":
+        study.run(lambda x, site: 1, given={"site": site}, **rule)
+        assert study.trials[-1].params["site"] == site
+
+
+def test_stop_at_needs_the_present_bounds_met():
+    study = kg.Study(LINE, maximize="y", seed=0)
+    study.add({"x": 5}, 5)
+    assert len(study.run(lambda x: x, budget=3, stop_at=2).trials) == 3
 
 
 def test_stop_at_needs_the_limits_met():

@@ -70,6 +70,20 @@ def test_trials_asked_for_by_hand_stay_pending(stored, path):
     assert "pending for 0:0" in repr(study.trials[3])
 
 
+def test_a_restarted_script_does_not_add_its_history_again(path):
+    def script(history, budget):
+        study = kg.Study(SQUARE, minimize="y", path=path)
+        study.add({"a": 0, "b": 0}, 9)
+        study.add([{"a": 1, "b": 1, "y": y} for y in history])
+        return study.run(bowl, budget)
+
+    first = script([2, 2], budget=4).trials
+    assert script([2, 2], budget=4).trials == first
+    grown = script([2, 3, 2, 2], budget=4).trials
+    assert [trial.results["y"] for trial in grown[4:]] == [3, 2]
+    assert kg.Study.open(path).add({"a": 0, "b": 0}, 9).number == 6
+
+
 def test_a_live_run_keeps_its_trial(path):
     def asks_meanwhile(a, b, trial):
         assert kg.Study.open(path).ask().number == trial + 1

@@ -118,7 +118,9 @@ def test_a_bad_plan_is_refused_before_a_file_is_made(settings, message, tmp_path
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("result", [math.nan, -math.inf, None, {"y": None}, np.float32("nan")])
+@pytest.mark.parametrize(
+    "result", [math.nan, -math.inf, 1.7e308, None, {"y": None}, np.float32("nan")]
+)
 def test_an_unusable_result_is_a_failure(result):
     study = line_study()
     trial = study.tell(study.ask(), result)
@@ -165,6 +167,24 @@ def test_amend_fills_in_a_late_result():
     study.add({"x": 0.1}, {"yield": 3}, noise={"yield": 0.5})
     trial = study.amend(0, {"impurity": 0.1})
     assert (trial.results, trial.noise) == ({"yield": 3, "impurity": 0.1}, {"yield": 0.5})
+
+
+@pytest.mark.parametrize("end", [kg.Study.fail, kg.Study.retract])
+def test_only_a_goal_brings_a_trial_back(end):
+    study = limited_study()
+    ended = end(study, study.ask())
+    trial = study.amend(ended, {"impurity": 0.1})
+    assert (trial.state, trial.reason) == (ended.state, ended.reason)
+    assert study.amend(ended, {"yield": 3}).state == "done"
+    assert study.best.results == {"yield": 3, "impurity": 0.1}
+
+
+def test_a_column_of_states_with_gaps_or_slips_is_not_passed_over():
+    table = {"x": [0.1, 0.2], "y": [1, 2]}
+    added = line_study().add(table | {"state": ["retracted", None]})
+    assert [trial.state for trial in added] == ["retracted", "done"]
+    with pytest.raises(kg.KrigletError, match="Row 1: There is no state 'Failed'"):
+        line_study().add(table | {"state": ["done", "Failed"]})
 
 
 def test_trials_cannot_be_changed_from_outside():

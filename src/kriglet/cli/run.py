@@ -7,13 +7,14 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from kriglet.cli import options
 from kriglet.cli.output import print_json, print_table, say
-from kriglet.cli.stored import StudyFile, study_at
+from kriglet.cli.stored import StudyFile, read_values, study_at
 from kriglet.errors import InputError, KrigletError
 
 if TYPE_CHECKING:
@@ -48,13 +49,15 @@ def run(
     budget: Annotated[int | None, _option("N", "Trials in all, counting earlier ones.", 0)] = None,
     time_limit: Annotated[str | None, _option("TIME", "Start no trial after, say, 8h.")] = None,
     patience: Annotated[int | None, _option("N", "Stop after N trials with no gain.", 1)] = None,
-    stop_at: Annotated[float | None, _option("VALUE", "Stop at a result this good.")] = None,
+    stop_at: Annotated[
+        list[str] | None, _option("VALUE", "Stop at a result this good; NAME=NUMBER for each goal.")
+    ] = None,
     workers: Annotated[int | None, _option("N", "How many trials run at once.", 1)] = None,
     dask: Annotated[str | None, _option("ADDRESS", "Run them on this Dask scheduler.")] = None,
     timeout: Annotated[str | None, _option("TIME", "Fail a trial that takes longer.")] = None,
     env: Annotated[list[str] | None, _option("NAME=VALUE", "Set a variable. Repeatable.")] = None,
     keep_going: Annotated[
-        bool, typer.Option("--keep-going", help="Go on even if the first five trials fail.")
+        bool, typer.Option("--keep-going", help="Go on however many trials fail in a row.")
     ] = False,
     seed: options.Seed = None,
     as_json: options.Json = False,
@@ -63,7 +66,7 @@ def run(
     from kriglet.cli.params import assignments, parse_given
     from kriglet.study.amounts import seconds
     from kriglet.study.command import Command
-    from kriglet.study.running import INTERRUPTED
+    from kriglet.study.running import INTERRUPTED, OUTAGE
 
     if (budget, time_limit, patience, stop_at) == (None,) * 4:
         raise InputError("Say when to stop: give --budget, --time-limit, --patience or --stop-at.")
@@ -74,6 +77,7 @@ def run(
         timeout=None if timeout is None else seconds(timeout, "--timeout"),
     )
     duration = None if time_limit is None else seconds(time_limit, "--time-limit")
+    targets = read_values(stop_at)
     with _cluster(dask, command, workers) if dask else _threads(command, workers) as team:
         study = study_at(
             path,
@@ -87,11 +91,11 @@ def run(
         )
         with _attended():
             study.run(
-                command,
+                replace(command, results=study.result_names),
                 budget,
                 time_limit=duration,
                 patience=patience,
-                stop_at=stop_at,
+                stop_at=targets,
                 executor=team[0],
                 workers=team[1],
                 callback=_announce,
@@ -101,6 +105,8 @@ def run(
     _conclude(study, fixed, as_json)
     if study.stopped == INTERRUPTED:
         raise typer.Exit(INTERRUPTED_STATUS)
+    if study.stopped == OUTAGE:
+        raise KrigletError("The program has stopped working. Mend it, and run this again.")
 
 
 @contextmanager

@@ -1,16 +1,15 @@
 """`kriglet tell`: record what came of a trial."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from kriglet.cli.output import say
-from kriglet.cli.stored import StudyFile
+from kriglet.cli.stored import FORMS, StudyFile, read_values
 from kriglet.errors import InputError
 
 # Without this, a negative result would be read as a flag.
 CONTEXT = {"ignore_unknown_options": True}
-FORMS = "a number, NAME=NUMBER for each result, or a JSON object"
 
 
 def tell(
@@ -37,20 +36,7 @@ def tell(
     study = Study.open(path)
     if values:
         record = study.amend if amend else study.tell
-        trial = record(number, _read(values), noise=_read(noise) if noise else None)
+        trial = record(number, read_values(values), noise=read_values(noise))
     else:
         trial = study.fail(number, reason) if failed else study.retract(number)
     say(repr(trial))
-
-
-def _read(texts: list[str]) -> Any:
-    from kriglet.cli.params import assignments
-    from kriglet.study.command import read_result
-
-    if len(texts) == 1 and (result := read_result(texts[0])) is not None:
-        return result
-    if all("=" in text for text in texts):
-        results = {name: read_result(text) for name, text in assignments("tell", texts).items()}
-        if None not in results.values():
-            return results
-    raise InputError(f"Cannot read {' '.join(texts)!r}. Give {FORMS}.")

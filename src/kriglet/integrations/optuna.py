@@ -24,7 +24,8 @@ from kriglet.search.limits import parse_limits
 from kriglet.search.region import Region
 from kriglet.search.space import Choice, Integer, Parameter, Params, Real, Space
 from kriglet.search.suggest import suggest
-from kriglet.study.amounts import whole
+from kriglet.study.plan import checked
+from kriglet.study.results import LARGEST
 
 Distributions = dict[str, BaseDistribution]
 # Optuna's names may be anything, so the search sees each parameter with this before its name.
@@ -48,8 +49,9 @@ class KrigletSampler(BaseSampler):
         gp: Any = None,
         acquisition: Any = None,
     ) -> None:
-        self._seed = secrets.randbits(32) if seed is None else whole(seed, "seed", 0)
-        self._settings: dict[str, Any] = {"initial": initial, "gp": gp, "acquisition": acquisition}
+        written = {"seed": seed, "initial": initial, "gp": gp, "acquisition": acquisition}
+        self._settings = checked(written)
+        self._seed = self._settings.pop("seed", secrets.randbits(32))
         # What each running trial was dealt: Optuna records a value only once it is asked for.
         self._dealt: dict[tuple[str, int], Params] = {}
 
@@ -129,10 +131,10 @@ class KrigletSampler(BaseSampler):
             if other.state == TrialState.PRUNED:
                 # Its last report is no final value, but pruning does say that it was not good.
                 costs = [max(cost, typical) for cost in costs]
-            usable = costs and all(map(math.isfinite, costs))
+            usable = costs and all(abs(cost) <= LARGEST for cost in costs)
             state = "done" if usable else "failed" if other.state.is_finished() else "pending"
             results = dict(zip(goals, costs, strict=True)) if usable else {}
-            results |= {limited[k]: v for k, v in other.constraints.items() if math.isfinite(v)}
+            results |= {limited[k]: v for k, v in other.constraints.items() if abs(v) <= LARGEST}
             runs.append(Run(_encoded(params, distributions), state, results))
         limits = parse_limits([f"{name} <= 0" for name in limited.values()], space)
         return History.of(space, runs, minimize=goals, limits=limits)

@@ -50,7 +50,7 @@ class Advice(str):
 
 def advise(beliefs: Beliefs, given: Mapping[str, Any] | None) -> Advice:
     plan = beliefs.plan
-    region = plan.region.given(given)
+    plan.region.given(given)  # a mistake here is an error, not advice
     try:
         contenders = beliefs.contenders(given)
     except KrigletError as nothing:
@@ -64,8 +64,8 @@ def advise(beliefs: Beliefs, given: Mapping[str, Any] | None) -> Advice:
     verdicts, lines = zip(*(_trust(focused, goal) for goal in plan.goals), strict=True)
     trusted, gain, on_bounds = all(verdicts), None, {}
     if len(plan.goals) > 1:
-        idle = standing.since_gain(plan, standing.within(region, beliefs.trials))
-        size = len(standing.front(plan, contenders))
+        idle = len(standing.since_gain(plan, beliefs.trials, given))
+        size = len(standing.front(plan, contenders, given))
         outlook = f"Trials on the Pareto front: {size}. Trials since it last grew: {idle}."
         promising = idle < SETTLED
     else:

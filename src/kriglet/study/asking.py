@@ -1,7 +1,8 @@
 """Handing out trials, so that no two askers get the same one."""
 
+import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,24 +11,32 @@ from kriglet.search.history import History
 from kriglet.search.region import Region
 from kriglet.search.suggest import suggest
 from kriglet.study.ledger import Ledger
-from kriglet.study.plan import Plan
+from kriglet.study.plan import Given, Plan
 from kriglet.study.standing import since_gain, within
 from kriglet.study.trial import Trial
 
 # So wide a bound that the mean does not count: it picks where the model knows least.
 EXPLORING = ConfidenceBound(kappa=1e9)
+# A trial during which its process died this often is taken to be the cause.
+MOST_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
 class Request:
-    """Up to `count` trials, and no more than bring the study to `budget`."""
+    """Up to `count` trials, and no more than bring the study to `budget`.
+
+    `repeat` is a trial to run again, before any new one. `exposed` says that they will run in the
+    asker's own process, which they could kill.
+    """
 
     count: int
     same: Sequence[str] = ()
-    given: Mapping[str, Any] | None = None
+    given: Given = None
     lifetime: float | None = None
     runner: str | None = None
     budget: int | None = None
+    repeat: Trial | None = None
+    exposed: bool = False
 
 
 def hand_out(ledger: Ledger, request: Request) -> list[Trial]:
@@ -64,35 +73,44 @@ def spent(trials: Sequence[Trial]) -> int:
 
 
 def _choose(
-    plan: Plan, trials: list[Trial], abandoned: list[Trial], request: Request
+    plan: Plan, trials: Sequence[Trial], abandoned: list[Trial], request: Request
 ) -> list[Trial]:
-    """The trials to record: abandoned ones taken up or dropped, then new ones."""
-    region = plan.region.given(request.given)
-    count = request.count
-    if request.budget is not None:
-        count = max(0, min(count, request.budget - spent(trials) + len(abandoned)))
-    possible = within(plan.region, abandoned)
-    dropped = [
-        replace(trial, state="retracted", reason="never finished, and no longer allowed")
-        for trial in abandoned
-        if trial not in possible
-    ]
-    for trial in dropped:
-        trials[trial.number] = trial
+    """The trials to record: abandoned ones taken up or given up, then new ones."""
+    region, now = plan.region.given(request.given), time.time()
+    given_up = _given_up(plan, abandoned, now)
+    trials = [given_up.get(trial.number, trial) for trial in trials]
+    waiting = [trial for trial in abandoned if trial.number not in given_up]
+    room = math.inf if request.budget is None else request.budget - spent(trials)
+    count = max(0, min(request.count, room + len(waiting)))
 
-    taken = [] if request.same else within(region, possible)[:count]
-    wanted = count - len(taken)
-    if request.budget is not None:
-        wanted = min(wanted, request.budget - spent(trials))
+    taken = [] if request.same else within(region, waiting)[: int(count)]
+    wanted = int(min(count - len(taken), room))
+    if wanted > 0 and request.repeat:
+        trials.append(Trial(len(trials), request.repeat.params))
+        taken, wanted = [*taken, trials[-1]], wanted - 1
     if wanted > 0:
-        taken += _suggested(plan, region, trials, wanted, request.same)
-    now = time.time()
+        taken += _suggested(plan, region, trials, wanted, request)
     expires = now + request.lifetime if request.lifetime else None
-    return dropped + [replace(t, asked=now, expires=expires, runner=request.runner) for t in taken]
+    terms: dict[str, Any] = {"asked": now, "expires": expires, "runner": request.runner}
+    taken = [replace(t, attempts=t.attempts + request.exposed, **terms) for t in taken]
+    return [*given_up.values(), *taken]
+
+
+def _given_up(plan: Plan, abandoned: list[Trial], now: float) -> dict[int, Trial]:
+    possible = within(plan.region, abandoned)
+    ended = {}
+    for trial in abandoned:
+        if trial not in possible:
+            reason = "never finished, and no longer allowed"
+            ended[trial.number] = replace(trial, state="retracted", reason=reason)
+        elif trial.attempts >= MOST_ATTEMPTS:
+            reason = f"the process died each of the {trial.attempts} times that it ran"
+            ended[trial.number] = replace(trial, state="failed", reason=reason, finished=now)
+    return ended
 
 
 def _suggested(
-    plan: Plan, region: Region, trials: list[Trial], count: int, same: Sequence[str]
+    plan: Plan, region: Region, trials: list[Trial], count: int, request: Request
 ) -> list[Trial]:
     history = History.of(
         plan.space,
@@ -101,14 +119,14 @@ def _suggested(
         minimize=plan.minimize,
         limits=plan.parsed_limits,
     )
-    idle = since_gain(plan, trials) if plan.explore_after else 0
+    idle = len(since_gain(plan, trials, request.given)) if plan.explore_after else 0
     exploring = plan.explore_after and idle % (plan.explore_after + 1) == plan.explore_after
     suggestions = suggest(
         region,
         history,
         count,
         seed=plan.seed,
-        same=same,
+        same=request.same,
         initial=plan.initial,
         gp=plan.gp,
         acquisition=EXPLORING if exploring else plan.acquisition,

@@ -29,7 +29,7 @@ MOST_TRIALS = 1000
 BREACH = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Estimate:
     """What the model expects of a goal at some settings."""
 
@@ -37,6 +37,13 @@ class Estimate:
     goal: str
     value: float
     interval: tuple[float, float]
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"At {spell(self.params)}\n"
+            f"  expected {self.goal}: {self.value:.6g} (95% interval {low:.6g} to {high:.6g})"
+        )
 
 
 @dataclass(frozen=True)
@@ -134,16 +141,15 @@ class Beliefs:
 
     def contenders(self, given: Mapping[str, Any] | None) -> list[Trial]:
         """The trials that could be recommended, or an error that says why there are none."""
-        trials = standing.scored(self.plan, self.trials)
-        if given:
-            trials = standing.within(self.plan.region.given(given), trials)
-        which = f"No trial with {spell(given)}" if given else "No trial"
-        if not trials:
-            names = listing(goal.name for goal in self.plan.goals)
-            raise KrigletError(f"{which} has a result for {names} yet.")
-        if not (trials := standing.acceptable(self.plan, trials)):
-            raise KrigletError(f"{which} meets the limits yet: {listing(self.plan.limits)}.")
-        return trials if given else standing.allowed(self.plan, trials)
+        plan, which = self.plan, f"No trial with {spell(given)}" if given else "No trial"
+        scored = standing.scored(plan, self.trials)
+        if not (trials := standing.allowed(plan, scored, given)):
+            where = " within the present bounds and constraints" * bool(scored)
+            names = listing(goal.name for goal in plan.goals)
+            raise KrigletError(f"{which} has a result for {names}{where} yet.")
+        if not (trials := [trial for trial in trials if standing.meets_limits(plan, trial)]):
+            raise KrigletError(f"{which} meets the limits yet: {listing(plan.limits)}.")
+        return trials
 
     def predicted_best(self, given: Mapping[str, Any] | None) -> Estimate:
         goal = self.goal()

@@ -68,8 +68,13 @@ def amend(
     sds = {**trial.noise, **name_noise(plan, noise)}
     if results is None:
         return replace(trial, noise=sds)
-    merged = {**trial.results, **name_results(plan, results, trials)}
-    return finish(plan, trial, merged, {n: sds[n] for n in plan.result_names if n in sds}, trials)
+    told = name_results(plan, results, trials)
+    sds = {name: sds[name] for name in plan.result_names if name in sds}
+    amended = finish(plan, trial, {**trial.results, **told}, sds, trials)
+    # Only a goal's result can undo a failure or a retraction.
+    if trial.state in ("failed", "retracted") and not any(g.name in told for g in plan.goals):
+        return replace(trial, results=amended.results, noise=amended.noise)
+    return amended
 
 
 def add(
@@ -87,6 +92,24 @@ def add(
         except InputError as error:
             raise InputError(f"{entry.place}{error}") from None
     return added
+
+
+def added_before_a_run(trials: Sequence[Trial]) -> list[Trial]:
+    """What a script that calls `add` and then `run` would add again, if it is restarted."""
+    first = next((trial.number for trial in trials if trial.runner), 0)
+    return list(trials[:first])
+
+
+def replayed(added: Sequence[Trial], earlier: Sequence[Trial]) -> tuple[list[Trial], list[Trial]]:
+    """The trials, each giving way to an equal earlier one; and the earlier ones left over."""
+    found, unmatched = [], list(earlier)
+    numbers = (trial.number for trial in added)
+    for trial in added:
+        alike = (t for t in unmatched if (t.params, t.results) == (trial.params, trial.results))
+        if twin := next(alike, None):
+            unmatched.remove(twin)
+        found.append(twin or replace(trial, number=next(numbers)))
+    return found, unmatched
 
 
 def check_results(plan: Plan, trials: Sequence[Trial]) -> None:

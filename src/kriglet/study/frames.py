@@ -55,7 +55,10 @@ def entries(plan: Plan, whole: Entry) -> list[Entry]:
     params = _rows(columns, plan.space.names)
     taken = (*plan.space.names, *plan.result_names)
     listed = columns.get(_free("state", taken), [None])
-    states = listed if whole.state is None and set(map(str, listed)) <= set(STATES) else whole.state
+    states = whole.state
+    # A column of that name may be about something else, such as solid or liquid.
+    if states is None and set(map(str, listed)) & set(STATES):
+        states = [None if is_empty(state) else state for state in listed]
     if states is None or isinstance(states, str):
         states = [states] * len(params)
     if len(states) != len(params):

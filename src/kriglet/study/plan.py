@@ -17,6 +17,10 @@ from kriglet.search.space import Choice, Space
 from kriglet.search.strategy import starts
 from kriglet.study.amounts import whole
 
+Given = Mapping[str, Any] | None
+
+SCOPE = "space", "constraints", "limits", "candidates"
+
 
 @dataclass(frozen=True)
 class Goal:
@@ -48,6 +52,8 @@ class Plan:
     explore_after: int | None = None
     gp: Any = None
     acquisition: Any = None
+    changed_at: int = 0
+    """How many trials there were when the space, constraints, limits or candidates last changed."""
 
     @cached_property
     def goals(self) -> tuple[Goal, ...]:
@@ -73,9 +79,9 @@ class Plan:
         return starts(self.space) if self.initial is None else self.initial
 
 
-def draw_up(before: Plan | None, written: Mapping[str, Any]) -> Plan:
+def draw_up(before: Plan | None, written: Mapping[str, Any], trials: int = 0) -> Plan:
     """A checked plan from the arguments that a user wrote. Those left out stay as `before`."""
-    settings = {name: _plain(name, value) for name, value in written.items() if value is not None}
+    settings = checked(written)
     if "maximize" in settings or "minimize" in settings:
         settings = {"maximize": (), "minimize": ()} | settings
     if table := settings.get("candidates"):
@@ -85,6 +91,8 @@ def draw_up(before: Plan | None, written: Mapping[str, Any]) -> Plan:
         settings["candidates"] = {name: inputs[name] for name in inputs if name in space.parameters}
     if before is not None:
         plan = _reconciled(before, replace(before, **settings))
+        if any(getattr(plan, name) != getattr(before, name) for name in SCOPE):
+            plan = replace(plan, changed_at=trials)
     elif "space" in settings:
         plan = Plan(seed=settings.pop("seed", secrets.randbits(32)), **settings)
     else:
@@ -93,13 +101,18 @@ def draw_up(before: Plan | None, written: Mapping[str, Any]) -> Plan:
     return plan
 
 
+def checked(written: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `Study`'s arguments that were given, each in its plain form."""
+    return {name: _plain(name, value) for name, value in written.items() if value is not None}
+
+
 def _plain(name: str, value: Any) -> Any:
     match name:
         case "space":
             return Space.of(value)
         case "candidates":
-            return columns_of(value)
-        case "seed" | "initial":
+            return {name: tuple(column) for name, column in columns_of(value).items()}
+        case "seed" | "initial" | "changed_at":
             return whole(value, name, 0)
         case "explore_after":
             return whole(value, name)

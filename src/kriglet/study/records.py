@@ -1,15 +1,18 @@
 """Plans and trials as the JSON that a study file holds. Reading runs none of the user's code."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
 from kriglet.errors import InputError
 from kriglet.search import acquisitions
+from kriglet.search.parameters import is_label
 from kriglet.search.space import Choice, Integer, Levels, Real, Space
 from kriglet.study.plan import Plan, draw_up
-from kriglet.study.trial import Trial
+from kriglet.study.results import LARGEST
+from kriglet.study.trial import STATES, Trial
 
 KINDS = {kind.__name__: kind for kind in (Real, Integer, Levels, Choice)}
 ACQUISITIONS = (
@@ -19,6 +22,8 @@ ACQUISITIONS = (
     acquisitions.Thompson,
 )
 CODE = ("gp", "acquisition")
+# In seconds since 1970. The age of anything later would not fit a timedelta.
+LATEST = 1e13
 
 
 def trial_text(trial: Trial) -> str:
@@ -27,6 +32,37 @@ def trial_text(trial: Trial) -> str:
 
 def read_trial(text: bytes) -> Trial:
     return Trial(**_load(text))
+
+
+def check_trial(plan: Plan, trial: Trial) -> None:
+    """Refuse what kriglet cannot have written, as a row edited by hand may hold."""
+    parameters = plan.space.parameters
+
+    sound = (
+        trial.state in STATES
+        and type(trial.number) is type(trial.attempts) is int
+        and tuple(trial.params) == plan.space.names
+        and all(
+            is_label(value) if isinstance(parameters[name], Choice) else _within(value, 1e300)
+            for name, value in trial.params.items()
+        )
+        and all(
+            _within(value, LARGEST) or (isinstance(value, str) and name not in plan.result_names)
+            for name, value in trial.results.items()
+        )
+        and all(_within(sd, LARGEST) and sd >= 0 for sd in trial.noise.values())
+        and _within(trial.asked, LATEST)
+        and all(m is None or _within(m, math.inf) for m in (trial.finished, trial.expires))
+        and (trial.chance is None or _within(trial.chance, 2))
+        and all(isinstance(t, str | None) for t in (trial.reason, trial.traceback, trial.runner))
+        and (trial.runner or "nobody").isalnum()
+    )
+    if not sound:
+        raise ValueError(f"trial {trial.number} holds a value of the wrong kind")
+
+
+def _within(value: Any, size: float) -> bool:
+    return isinstance(value, int | float) and abs(value) <= size
 
 
 def plan_text(plan: Plan) -> str:

@@ -3,7 +3,7 @@
 import logging
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,18 +14,23 @@ import numpy as np
 from kriglet.errors import InputError, KrigletError
 from kriglet.progress import progress_bar
 from kriglet.study.asking import Request, hand_out, spent
+from kriglet.study.breakdowns import BUG_STREAK, Streak, is_bug, reopened
 from kriglet.study.ledger import Ledger
+from kriglet.study.plan import Given, Plan
 from kriglet.study.results import finish
-from kriglet.study.standing import gains
+from kriglet.study.standing import allowed, ranked
 from kriglet.study.stopping import Rules
 from kriglet.study.trial import Trial, spell
 from kriglet.study.workers import Halt, Job, Objective, Submit, hire, wanted_numbers
 
-# This many exceptions before any result are more likely a bug than bad settings.
-BUG_STREAK = 5
 REFRESH_SECONDS = 0.5
 INTERRUPTED = "it was interrupted"
 USED_UP = "the space is used up, with every allowed setting tried"
+OUTAGE = "every trial now fails, even at settings that worked before"
+REMEDY = (
+    "They will be tried again when the study is next run. "
+    "If such failures are expected, pass keep_going=True (--keep-going)."
+)
 
 log = logging.getLogger("kriglet")
 
@@ -39,7 +44,7 @@ class Run:
     rules: Rules
     workers: int
     executor: Executor | None
-    given: Mapping[str, Any] | None
+    given: Given
     callback: Callable[[Trial], Any] | None
     keep_going: bool
     stopped: str | None = None
@@ -54,7 +59,7 @@ class Run:
             self._display(progress) as show,
         ):
             try:
-                self._reopen_suspected_bug()
+                self._reopen()
                 self._start(submit, runner, numbers)
                 while self.busy:
                     wait(self.busy, REFRESH_SECONDS, FIRST_COMPLETED)
@@ -65,16 +70,32 @@ class Run:
                         self._start(submit, runner, numbers)
             except KeyboardInterrupt:
                 self.stopped = INTERRUPTED
+                self._excuse(runner)
             finally:
                 self._salvage()
         return self.stopped or self._why_idle()
 
     def _start(self, submit: Submit, runner: str, numbers: list[str]) -> None:
-        self.stopped = self.stopped or self.rules.met(*self.ledger.snapshot())
+        plan, trials = self.ledger.snapshot()
+        streak = Streak.of(self._suspects(plan, trials))
+        if streak.is_outage and not self.stopped:
+            self.stopped = OUTAGE
+            log.warning("Stopped: %s. %s", OUTAGE, REMEDY)
+        # Until a streak is explained, it must not use up the run's patience.
+        doubted = {trial.number for trial in streak.raised}
+        trials = [trial for trial in trials if trial.number not in doubted]
+        self.stopped = self.stopped or self.rules.met(plan, trials, self.given)
         if self.stopped:
             return
         free = sorted(set(range(self.workers)) - {worker for worker, _ in self.busy.values()})
-        request = Request(len(free), given=self.given, runner=runner, budget=self.rules.budget)
+        request = Request(
+            len(free),
+            given=self.given,
+            runner=runner,
+            budget=self.rules.budget,
+            repeat=streak.control,
+            exposed=self.workers == 1 and self.executor is None,
+        )
         for worker, trial in zip(free, hand_out(self.ledger, request), strict=False):
             offered = {"trial": trial.number, "worker": worker}
             keywords = {**trial.params, **{name: offered[name] for name in numbers}}
@@ -91,11 +112,9 @@ class Run:
         return bool(outcomes)
 
     def _announce(self, trial: Trial, error: BaseException | None) -> None:
-        if error and not self.keep_going and _suspected_bug(self._trials()):
+        if error and not self.keep_going and is_bug(self._trials()):
             error.add_note(
-                f"The first {BUG_STREAK} trials all failed, which is probably a bug. "
-                "They will be tried again when the study is next run. If such failures are "
-                "expected, pass keep_going=True (--keep-going)."
+                f"The first {BUG_STREAK} trials all failed, which is probably a bug. {REMEDY}"
             )
             raise error
         if trial.state == "failed":
@@ -111,8 +130,14 @@ class Run:
         arrived = [future for future in self.busy if not future.cancel() and future.done()]
         self._record([self._outcome(future)[0] for future in arrived if not future.exception()])
 
+    def _excuse(self, runner: str) -> None:
+        """An interrupt is not held against the trial that it cut short."""
+        with self.ledger.writing():
+            left = [self.ledger.trials[number] for number in self.ledger.pending]
+            self.ledger.put(replace(t, attempts=0) for t in left if t.runner == runner)
+
     def _outcome(self, future: Future[Any]) -> tuple[Trial, BaseException | None]:
-        _, trial = self.busy[future]
+        trial = replace(self.busy[future][1], attempts=0)
         # A broken executor of our own is one crashed worker. A user's is the end of them all.
         if future.cancelled() or (self.executor and isinstance(future.exception(), BrokenExecutor)):
             raise Halt("The executor stopped working. Run again to take up its unfinished trials.")
@@ -146,16 +171,20 @@ class Run:
     def _trials(self) -> list[Trial]:
         return self.ledger.snapshot()[1]
 
-    def _reopen_suspected_bug(self) -> None:
-        """What a bug failed says nothing of its settings, so it must not steer the search."""
+    def _suspects(self, plan: Plan, trials: list[Trial]) -> list[Trial]:
+        """The trials among which to look for a breakdown: none, if failures are expected."""
+        if self.keep_going or not any(trial.traceback for trial in trials):
+            return []
+        return allowed(plan, trials, self.given)
+
+    def _reopen(self) -> None:
         with self.ledger.writing():
-            suspects = [] if self.keep_going else _suspected_bug(self.ledger.trials)
-            self.ledger.put(Trial(t.number, t.params, runner=t.runner) for t in suspects)
+            self.ledger.put(reopened(self._suspects(self.ledger.plan, self.ledger.trials)))
 
     def _why_idle(self) -> str:
         budget = self.rules.budget
         if budget is not None and spent(self._trials()) >= budget:
-            return f"the budget of {budget} trials is spent"
+            return f"the budget of {budget} trial{'s' * (budget != 1)} is spent"
         log.warning("Stopped: %s.", USED_UP)
         return USED_UP
 
@@ -173,7 +202,7 @@ class Run:
             plan, trials = self.ledger.snapshot()
             finished = sum(trial.state in ("done", "failed") for trial in trials)
             note = f"{finished} of {budget}" if budget else f"{finished} finished"
-            for best in gains(plan, trials)[-1:] if len(plan.goals) == 1 else []:
+            for best in ranked(plan, trials, self.given)[:1] if len(plan.goals) == 1 else []:
                 note += f", best so far {best.results[plan.goals[0].name]:.6g}"
             by_time = (now - began) / (deadline - began) if deadline else 0.0
             report(max(finished / budget if budget else 0.0, by_time), note)
@@ -182,11 +211,3 @@ class Run:
             yield show
             due = 0.0
             show()
-
-
-def _suspected_bug(trials: list[Trial]) -> list[Trial]:
-    """The trials that raised, if the first few all did and none has succeeded."""
-    live = [trial for trial in trials if trial.state != "retracted"]
-    raised = [trial for trial in live if trial.traceback]
-    streak = len(raised) >= BUG_STREAK and raised[:BUG_STREAK] == live[:BUG_STREAK]
-    return raised if streak and not any(trial.state == "done" for trial in live) else []

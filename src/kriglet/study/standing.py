@@ -8,9 +8,10 @@ import numpy as np
 
 from kriglet.arrays import Array
 from kriglet.errors import listing
+from kriglet.search.history import penalties
 from kriglet.search.pareto import nondominated
 from kriglet.search.region import Region
-from kriglet.study.plan import Plan
+from kriglet.study.plan import Given, Plan
 from kriglet.study.trial import STATES, Trial
 
 
@@ -19,9 +20,11 @@ def meets_limits(plan: Plan, trial: Trial) -> bool:
 
 
 def scored(plan: Plan, trials: Sequence[Trial]) -> list[Trial]:
-    """The trials that are done and have every goal."""
+    """The trials that are done and have every goal. A huge penalty counts as a failure."""
     names = {goal.name for goal in plan.goals}
-    return [trial for trial in trials if trial.state == "done" and names <= trial.results.keys()]
+    done = [trial for trial in trials if trial.state == "done" and names <= trial.results.keys()]
+    penalised = np.any([penalties(column) for column in costs(plan, done).T], axis=0)
+    return list(compress(done, ~penalised))
 
 
 def acceptable(plan: Plan, trials: Sequence[Trial]) -> list[Trial]:
@@ -34,12 +37,12 @@ def within(region: Region, trials: Sequence[Trial]) -> list[Trial]:
     return list(compress(trials, region.contains([t.params for t in trials]))) if trials else []
 
 
-def allowed(plan: Plan, trials: Sequence[Trial]) -> list[Trial]:
-    """The trials that could be run again today. If none could, all of them."""
+def allowed(plan: Plan, trials: Sequence[Trial], given: Given = None) -> list[Trial]:
+    """The trials that could be run again today, with these given values."""
     # What a list of candidates happens to span is no bound that anyone has set.
-    if plan.candidates is not None and not plan.constraints:
+    if plan.candidates is not None and not plan.constraints and not given:
         return list(trials)
-    return within(plan.region, trials) or list(trials)
+    return within(plan.region.given(given), trials)
 
 
 def costs(plan: Plan, trials: Sequence[Trial]) -> Array:
@@ -48,15 +51,15 @@ def costs(plan: Plan, trials: Sequence[Trial]) -> Array:
     return np.array(columns, float).T
 
 
-def ranked(plan: Plan, trials: Sequence[Trial]) -> list[Trial]:
+def ranked(plan: Plan, trials: Sequence[Trial], given: Given = None) -> list[Trial]:
     """The trials that could be recommended, best first on the first goal."""
-    trials = allowed(plan, acceptable(plan, trials))
+    trials = allowed(plan, acceptable(plan, trials), given)
     return [trials[row] for row in np.lexsort(costs(plan, trials).T[::-1])]
 
 
-def front(plan: Plan, trials: Sequence[Trial]) -> list[Trial]:
+def front(plan: Plan, trials: Sequence[Trial], given: Given = None) -> list[Trial]:
     """Those of them that no other beats on every goal."""
-    trials = ranked(plan, trials)
+    trials = ranked(plan, trials, given)
     return list(compress(trials, nondominated(costs(plan, trials)))) if trials else []
 
 
@@ -73,11 +76,15 @@ def gains(plan: Plan, trials: Sequence[Trial]) -> list[Trial]:
     return found
 
 
-def since_gain(plan: Plan, trials: Sequence[Trial]) -> int:
-    """How many trials have finished since the last gain. The starting design is not counted."""
-    live = [trial for trial in trials if trial.state != "retracted"]
-    last = max((trial.number for trial in gains(plan, live)), default=-1)
-    return sum(trial.number > last and trial.state != "pending" for trial in live[plan.starts :])
+def since_gain(plan: Plan, trials: Sequence[Trial], given: Given = None) -> list[Trial]:
+    """The allowed trials that have finished since the last gain among them.
+
+    The starting design is left out, and so is all that came before the plan last changed.
+    """
+    first = [trial.number for trial in trials if trial.state != "retracted"][: plan.starts]
+    trials = allowed(plan, trials, given)
+    last = max([plan.changed_at - 1, *first, *(trial.number for trial in gains(plan, trials))])
+    return [trial for trial in trials if trial.number > last and trial.state in ("done", "failed")]
 
 
 def summary(plan: Plan, trials: Sequence[Trial], stopped: str | None) -> str:
@@ -94,6 +101,8 @@ def summary(plan: Plan, trials: Sequence[Trial], stopped: str | None) -> str:
         lines.append(
             f"{len(leaders)} on the Pareto front" if many else f"Best measured: {leaders[0]}"
         )
+    elif acceptable(plan, trials):
+        lines.append("No trial lies within the present bounds and constraints yet.")
     elif scored(plan, trials):
         lines.append("No trial meets the limits yet.")
     return "\n".join(lines)

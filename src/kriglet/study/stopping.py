@@ -8,8 +8,8 @@ from typing import Any
 from kriglet.errors import InputError, unknown
 from kriglet.search.parameters import finite
 from kriglet.study.amounts import seconds, whole
-from kriglet.study.plan import Plan
-from kriglet.study.standing import acceptable, since_gain
+from kriglet.study.plan import Given, Plan
+from kriglet.study.standing import ranked, since_gain
 from kriglet.study.trial import Trial, spell
 
 
@@ -31,11 +31,13 @@ class Rules:
             {} if stop_at is None else _targets(plan, stop_at),
         )
 
-    def met(self, plan: Plan, trials: Sequence[Trial]) -> str | None:
+    def met(self, plan: Plan, trials: Sequence[Trial], given: Given) -> str | None:
         """Why to stop short of the budget, if there is a reason."""
-        if self.targets and any(self._on_target(plan, t) for t in acceptable(plan, trials)):
+        if self.targets and any(self._on_target(plan, t) for t in ranked(plan, trials, given)):
             return f"the target of {spell(self.targets)} is reached"
-        if self.patience and since_gain(plan, trials) >= self.patience:
+        # Runs made elsewhere say nothing of what the search can still find.
+        idle = since_gain(plan, trials, given) if self.patience else []
+        if self.patience and sum(trial.runner is not None for trial in idle) >= self.patience:
             return f"the last {self.patience} trials brought no gain"
         if self.deadline and time.monotonic() >= self.deadline:
             return "the time limit is reached"
@@ -53,7 +55,7 @@ def _targets(plan: Plan, stop_at: Any) -> dict[str, float]:
     names = [goal.name for goal in plan.goals]
     if not isinstance(stop_at, Mapping):
         if len(names) > 1:
-            raise InputError(f"With several goals, give stop_at as a dict: {{{names[0]!r}: 1}}.")
+            raise InputError(f"With several goals, name the one to stop at: {{{names[0]!r}: 1}}.")
         stop_at = {names[0]: stop_at}
     for name in stop_at:
         if name not in names:

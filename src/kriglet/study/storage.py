@@ -16,7 +16,7 @@ from typing import Any
 from kriglet.errors import InputError, KrigletError
 from kriglet.study.ledger import Ledger
 from kriglet.study.plan import Plan
-from kriglet.study.records import plan_text, read_plan, read_trial, trial_text
+from kriglet.study.records import check_trial, plan_text, read_plan, read_trial, trial_text
 from kriglet.study.trial import Trial
 
 FORMAT_VERSION = 1
@@ -167,9 +167,12 @@ class StoredLedger(Ledger):
             count = max(count, trials[-1].number + 1)
         if not text:
             raise ValueError("it has no plan")
-        if text != self._plan_text:
-            self.plan, self._plan_text = read_plan(text, self._supplied), text
-        self._apply(trials)
+        plan = self.plan if text == self._plan_text else read_plan(text, self._supplied)
+        latest = {trial.number: trial for trial in trials}.values()
+        for trial in latest:
+            check_trial(plan, trial)
+        self.plan, self._plan_text = plan, text
+        self._apply(latest)
         self._last = rows[-1][:2] if rows else self._last
 
     def _holds_a_study(self, db: sqlite3.Connection) -> bool:

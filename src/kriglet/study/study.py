@@ -19,7 +19,7 @@ from kriglet.study.asking import Request, hand_out, preview
 from kriglet.study.beliefs import Beliefs, Estimate, Fits
 from kriglet.study.best import Best, find_best
 from kriglet.study.ledger import Ledger
-from kriglet.study.plan import Goal, Plan, draw_up
+from kriglet.study.plan import Given, Goal, Plan, draw_up
 from kriglet.study.running import Run
 from kriglet.study.stopping import Rules
 from kriglet.study.storage import StoredLedger
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
     from kriglet.search.region import Region
 
 Names = str | Sequence[str] | None
-Given = Mapping[str, Any] | None
 
 
 class Study:
@@ -90,6 +89,7 @@ class Study:
             explore_after=explore_after,
             **code,
         )
+        self._replayable = edits.added_before_a_run(self._ledger.trials)
 
     @classmethod
     def open(
@@ -181,7 +181,9 @@ class Study:
         entries = frames.entries(plan, entry) if table else [entry]
         with self._ledger.writing():
             added = edits.add(plan, self._ledger.trials, entries, other_labels)
-            self._ledger.put(added)
+            added, unmatched = edits.replayed(added, self._replayable)
+            self._ledger.put([trial for trial in added if trial.number >= len(self._ledger.trials)])
+        self._replayable = unmatched
         return added if table else added[0]
 
     def run(
@@ -210,7 +212,7 @@ class Study:
         workers : how many trials run at once, each in a process of its own or on `executor`.
         callback : called with the study and each finished trial. Returning True stops the run.
         progress : whether to show a bar. By default only a terminal or a notebook does.
-        keep_going : do not take five exceptions at the start for a bug.
+        keep_going : do not take a streak of exceptions for a bug or an outage.
         """
         rules = Rules.of(self._plan, budget, time_limit, patience, stop_at)
         if callback is not None and not callable(callback):
@@ -274,9 +276,7 @@ class Study:
         return self.pareto_given(None)
 
     def pareto_given(self, given: Given) -> list[Trial]:
-        plan, trials = self._ledger.snapshot()
-        matching = standing.within(plan.region.given(given), trials) if given else trials
-        return standing.front(plan, matching)
+        return standing.front(*self._ledger.snapshot(), given)
 
     @property
     def gains(self) -> list[Trial]:
@@ -343,6 +343,7 @@ class Study:
     def _attach(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._fits: Fits = {}
+        self._replayable: list[Trial] = []
 
     @property
     def _plan(self) -> Plan:
@@ -353,12 +354,14 @@ class Study:
         # Drawn up before the write, so that a mistake leaves no file behind.
         with self._ledger.reading():
             before = getattr(self._ledger, "plan", None)
-        plan = draw_up(before, written)
-        edits.check_results(plan, self._ledger.trials)
+        plan = draw_up(before, written, len(self._ledger.trials))
         self._ledger.check(plan)
         with self._ledger.writing():
             latest = getattr(self._ledger, "plan", None)
-            self._ledger.put_plan(plan if latest is before else draw_up(latest, written))
+            if latest is not before:
+                plan = draw_up(latest, written, len(self._ledger.trials))
+            edits.check_results(plan, self._ledger.trials)
+            self._ledger.put_plan(plan)
 
     def _ask(self, n: int, same: Names, given: Given, expires: Any) -> list[Trial]:
         lifetime = None if expires is None else seconds(expires, "expires")

@@ -39,6 +39,7 @@ class Trial:
     chance : of meeting the study's limits, as judged when it was suggested.
     asked, finished, expires : in seconds since 1970.
     runner : the call of `run` that took it on, or None for a trial asked for by hand.
+    attempts : how often a run began it in its own process, and did not live to say what came of it.
     """
 
     number: int
@@ -53,6 +54,7 @@ class Trial:
     finished: float | None = None
     expires: float | None = None
     runner: str | None = None
+    attempts: int = 0
 
     def __post_init__(self) -> None:
         for name in ("params", "results", "noise"):

@@ -19,6 +19,7 @@ from typing import Any
 
 from kriglet.errors import InputError, KrigletError
 from kriglet.study.amounts import whole
+from kriglet.study.warden import end_family
 
 Objective = Callable[..., Any]
 NUMBERS = ("trial", "worker")
@@ -29,7 +30,7 @@ THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMBA_NUM_THREADS",
 )
-# How soon a worker notices that its coordinator was killed.
+# How soon a worker notices that nobody awaits its result.
 WATCH_SECONDS = 1.0
 
 
@@ -85,17 +86,6 @@ def hire(count: int, executor: Executor | None) -> Iterator[Submit]:
             yield processes.submit
         finally:
             processes.close()
-
-
-def end_tree(pid: int) -> None:
-    """Kill a process and all that descend from it."""
-    import psutil
-
-    with suppress(psutil.NoSuchProcess):
-        root = psutil.Process(pid)
-        for process in [*root.children(recursive=True), root]:
-            with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
-                process.kill()
 
 
 def _run_here(job: Job) -> Future[Any]:
@@ -169,4 +159,4 @@ def _follow(coordinator: int) -> None:
         process = psutil.Process(coordinator)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
             time.sleep(WATCH_SECONDS)
-    end_tree(os.getpid())
+    end_family(os.getpid())
