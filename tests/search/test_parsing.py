@@ -1,5 +1,6 @@
 import itertools
 import random
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -80,6 +81,39 @@ def test_random_comparisons_and_their_negations_agree_with_python():
         expected = [compare(f(row), g(row)) for row in ROWS]
         assert holds(f"{left} {sign} {right}") == expected
         assert holds(f"not {left} {sign} {right}") == [not met for met in expected]
+
+
+def test_no_suggestion_breaks_a_random_constraint():
+    rng, asked = random.Random(1), 0
+    space = {"a": (-2, 3), "lambda": kg.Real(0, 2, step=0.25)}
+    for seed in range(40):
+        (left, f), (right, g) = random_number(rng, 2), random_number(rng, 2)
+        sign, least = rng.choice([("<=", -np.inf), ("==", -1e-12)])
+        with suppress(kg.KrigletError):
+            study = kg.Study(space, minimize="y", constraints=f"{left} {sign} {right}", seed=seed)
+            for trial in study.preview(3):
+                assert least <= f(trial.params) - g(trial.params) <= 1e-12
+                asked += 1
+    assert asked > 50
+
+
+@pytest.mark.parametrize(
+    "text", ["1<(" * 19 + "on" + ")<2" * 19, "(" * 19 + "a" + ") in [0,1,2]" * 19, "a<" * 999 + "a"]
+)
+def test_a_constraint_that_would_take_too_long_is_refused(text):
+    with pytest.raises(kg.KrigletError, match="over 1,000 values"):
+        holds(text)
+
+
+def test_a_long_list_of_values_is_met():
+    values = [7 * k + 1 for k in range(100)]
+    study = kg.Study({"n": kg.Integer(1, 10**7)}, minimize="y", constraints=f"n in {values}")
+    assert study.ask().params["n"] in values
+
+
+def test_a_limit_beyond_any_result_is_refused():
+    with pytest.raises(kg.KrigletError, match="Rescale"):
+        parse_limits("y <= 1e308", SPACE)
 
 
 def test_random_text_is_read_or_refused_and_nothing_else():

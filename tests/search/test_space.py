@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import kriglet as kg
 from kriglet.search.space import Space
@@ -80,3 +82,24 @@ def test_check_gives_plain_values_and_names_what_is_wrong():
     ]:
         with pytest.raises(kg.KrigletError, match=message):
             space.check(params)
+
+
+def test_a_step_in_the_place_of_log_is_refused():
+    with pytest.raises(kg.KrigletError, match="step="):
+        kg.Real(20, 120, 5)
+
+
+numbers = st.floats() | st.integers() | st.sampled_from([0, 1, 0.1, 5, 100])
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(st.sampled_from([kg.Real, kg.Integer]), numbers, numbers, st.booleans(), st.none() | numbers)
+def test_any_range_is_refused_or_gives_values_within_it(kind, a, b, log, step):
+    try:
+        parameter = kind(*sorted([a, b]), log, *[step] * (step is not None))
+    except kg.KrigletError:
+        return
+    values = [t.params["x"] for t in kg.Study({"x": parameter}, minimize="y", seed=0).preview(3)]
+    assert values
+    assert all(parameter.low <= value <= parameter.high for value in values)
+    assert parameter.nearest(np.array(values, float)).tolist() == values

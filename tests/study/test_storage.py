@@ -1,10 +1,13 @@
 import json
+import math
+import random
 import shutil
 import sqlite3
 import subprocess
 import sys
+import zlib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -244,6 +247,26 @@ def test_random_damage_is_refused_or_harmless(stored, path):
             assert kg.Study.open(path).trials == trials
         except kg.KrigletError:
             continue
+
+
+def test_a_row_edited_by_hand_is_refused_or_usable(stored, path):
+    stored.ask(expires="1h")
+    whole, rng = path.read_bytes(), random.Random(0)
+    rows = execute(path, "SELECT id, body FROM log")
+    wrong = [None, True, -1, 1.5, 1e308, 10**400, math.nan, "x", "done", "../\0", [[1]], {"a": {}}]
+    for _ in range(150):
+        row, body = rng.choice([rows[0], *rows[-2:]])
+        record = part = json.loads(body)
+        while isinstance(inner := part[key := rng.choice(list(part))], dict) and inner:
+            part = inner
+        part[key] = rng.choice(wrong)
+        body = json.dumps(record)
+        path.write_bytes(whole)
+        statement = "UPDATE log SET body = ?, checksum = ? WHERE id = ?"
+        execute(path, statement, body, zlib.crc32(body.encode()), row)
+        with suppress(kg.KrigletError):
+            study = kg.Study.open(path)
+            assert repr([study, study.trials, study.preview()])
 
 
 def test_a_missing_file_or_folder_is_named(path):

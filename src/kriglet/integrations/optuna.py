@@ -20,12 +20,11 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from kriglet.search.history import History, Run
-from kriglet.search.limits import parse_limits
+from kriglet.search.limits import LARGEST_RESULT, parse_limits
 from kriglet.search.region import Region
 from kriglet.search.space import Choice, Integer, Parameter, Params, Real, Space
 from kriglet.search.suggest import suggest
 from kriglet.study.plan import checked
-from kriglet.study.results import LARGEST
 
 Distributions = dict[str, BaseDistribution]
 # Optuna's names may be anything, so the search sees each parameter with this before its name.
@@ -131,13 +130,17 @@ class KrigletSampler(BaseSampler):
             if other.state == TrialState.PRUNED:
                 # Its last report is no final value, but pruning does say that it was not good.
                 costs = [max(cost, typical) for cost in costs]
-            usable = costs and all(abs(cost) <= LARGEST for cost in costs)
+            usable = costs and all(map(_usable, costs))
             state = "done" if usable else "failed" if other.state.is_finished() else "pending"
             results = dict(zip(goals, costs, strict=True)) if usable else {}
-            results |= {limited[k]: v for k, v in other.constraints.items() if abs(v) <= LARGEST}
+            results |= {limited[k]: v for k, v in other.constraints.items() if _usable(v)}
             runs.append(Run(_encoded(params, distributions), state, results))
         limits = parse_limits([f"{name} <= 0" for name in limited.values()], space)
         return History.of(space, runs, minimize=goals, limits=limits)
+
+
+def _usable(value: float) -> bool:
+    return abs(value) <= LARGEST_RESULT
 
 
 def _shared(trials: Sequence[FrozenTrial]) -> Distributions:

@@ -22,6 +22,8 @@ NUDGE = 1e-6
 DAMPING = 1e-13
 # A linear constraint needs a step for each bound that it meets, and a curved one about ten.
 MOST_STEPS = 24
+# A step costs the cube of the comparisons that it heeds, so past this many it heeds the furthest.
+MOST_PULLS = 64
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,11 @@ class Rules:
         with np.errstate(all="ignore"):
             distance, normal = _pulls(self.condition, self.columns(nudged), nudged.shape[:2])
         distance[np.isinf(distance)] = 0
+        if distance.shape[1] > MOST_PULLS:
+            urgency = np.where(normal.any(axis=2), np.abs(distance), -1)
+            heeded = np.argsort(-urgency, axis=1, kind="stable")[:, :MOST_PULLS]
+            rows = np.arange(len(values))[:, None]
+            distance, normal = distance[rows, heeded], normal[rows, heeded]
         gram = normal @ normal.mT + DAMPING * np.eye(normal.shape[1])
         return (normal.mT @ np.linalg.solve(gram, distance[..., None]))[..., 0] * inward
 

@@ -12,6 +12,9 @@ from kriglet.search import expressions as tree
 from kriglet.search.parsing import parse, texts_of
 from kriglet.search.space import Choice, Space
 
+# No model takes a result beyond this. It stands in for infinity, as sys.float_info.max does.
+LARGEST_RESULT = 1e100
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -24,9 +27,10 @@ class Limit:
     condition: tree.Condition
 
     def value(self, known: Mapping[str, Any]) -> float:
-        """The quantity, from a run's parameters and results together. NaN if one is missing."""
+        """The quantity, from a run's parameters and results together. NaN if it has no value."""
         with np.errstate(all="ignore"):
-            return float(self.quantity(_Numbers(known)))
+            value = float(self.quantity(_Numbers(known)))
+        return value if abs(value) <= LARGEST_RESULT else math.nan
 
     def met(self, known: Mapping[str, Any]) -> bool:
         with np.errstate(all="ignore"):
@@ -61,6 +65,8 @@ def _limit(text: str, comparison: tree.Condition, space: Space) -> Limit:
     if any(isinstance(space.parameters.get(name), Choice) for name in read):
         raise InputError(f"The limit {text!r} names labels. Write it over numbers only.")
     left, right = comparison.left, comparison.right
+    if any(isinstance(s, tree.Constant) and abs(s.value) > LARGEST_RESULT for s in (left, right)):
+        raise InputError(f"The limit {text!r} is beyond {LARGEST_RESULT:g}. Rescale the result.")
     if isinstance(right, tree.Constant):
         return Limit(text, names, left, -math.inf, right.value, comparison)
     if isinstance(left, tree.Constant):

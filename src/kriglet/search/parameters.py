@@ -48,12 +48,15 @@ class _Range:
     step: float | None
 
     def _check_bounds(self) -> None:
+        object.__setattr__(self, "log", plain(self.log))
         if finite(self.low, "A lower bound") >= finite(self.high, "An upper bound"):
             raise InputError(
                 f"The lower bound {self.low!r} must be below the upper bound {self.high!r}. "
                 "Write the lower first, or a list of one value to hold a parameter still."
             )
-        if self.log and self.low <= 0:
+        if not isinstance(self.log, bool):
+            raise InputError(f"log is True or False, not {self.log!r}. For a step, write step=.")
+        if self.log and not self.low > max(self.high / 1e300, 0):
             raise InputError(f"A log range must start above 0, not at {self.low!r}.")
 
     @cached_property

@@ -21,6 +21,8 @@ from kriglet.search.space import Space
 # Far above real use, and far below Python's recursion limit.
 MOST_CHARACTERS = 10_000
 DEEPEST = 40
+# Counted as they are evaluated: the b of a < b < c twice, and the a of a in [1, 2, 3] three times.
+MOST_OPERANDS = 1_000
 
 _TOKEN = re.compile(
     r"""\s*( `[^`]+` | '[^']*' | "[^"]*"
@@ -95,6 +97,7 @@ class _Parser:
         self.space = space
         self.open_names = open_names
         self.depth = 0
+        self.operands = 0
 
     def take(self, *options: str) -> str | None:
         return self.tokens.pop() if self.tokens[-1] in options else None
@@ -116,6 +119,16 @@ class _Parser:
         self.depth -= levels
         return parsed
 
+    def count(self, operands: int) -> None:
+        self.operands += operands
+        if self.operands > MOST_OPERANDS:
+            raise InputError(f"It needs over {MOST_OPERANDS:,} values. Write it more simply.")
+
+    def side(self) -> tuple[_Parsed, int]:
+        """One side of a comparison, and how many operands it has."""
+        before = self.operands
+        return self.sum(), self.operands - before
+
     def separated(self, separator: str, level: Callable[[], _Parsed]) -> list[_Parsed]:
         parts = [level()]
         while self.take(separator):
@@ -136,22 +149,24 @@ class _Parser:
         return self.comparison()
 
     def comparison(self) -> _Parsed:
-        left, chain = self.sum(), list[Condition]()
+        (left, size), chain = self.side(), list[Condition]()
         while relation := self.take(*_RELATIONS):
+            self.count(size if chain else 0)
             if relation in ("in", "not"):
-                return tree.AllOf((*chain, self.membership(left, negated=relation == "not")))
-            right = self.sum()
+                return tree.AllOf((*chain, self.membership(left, size, negated=relation == "not")))
+            right, size = self.side()
             chain.append(_compare(left, relation, right))
             left = right
         return tree.AllOf(tuple(chain)) if chain else left
 
-    def membership(self, left: _Parsed, negated: bool) -> Condition:
+    def membership(self, left: _Parsed, size: int, negated: bool) -> Condition:
         if negated:
             self.expect("in")
         if not (opening := self.take("[", "(")):
             raise self.unexpected("a list in brackets")
         options = self.separated(",", lambda: self.inside(self.sum))
         self.expect("]" if opening == "[" else ")")
+        self.count(size * (len(options) - 1))
         among = tree.AnyOf(tuple(_compare(left, "==", option) for option in options))
         return among.negated() if negated else among
 
@@ -183,6 +198,7 @@ class _Parser:
         if not re.match(r"\w|\.[0-9]|[`'\"].", token, re.DOTALL) or token in ("and", "or", "in"):
             raise self.unexpected("a name, a number or a label in quotes")
         self.tokens.pop()
+        self.count(1)
         if token[0] in "'\"":
             return _Text(token[1:-1])
         if token[0] in ".0123456789":

@@ -8,10 +8,10 @@ from typing import Any
 
 from kriglet.errors import InputError
 from kriglet.search import acquisitions
+from kriglet.search.limits import LARGEST_RESULT
 from kriglet.search.parameters import is_label
 from kriglet.search.space import Choice, Integer, Levels, Real, Space
 from kriglet.study.plan import Plan, draw_up
-from kriglet.study.results import LARGEST
 from kriglet.study.trial import STATES, Trial
 
 KINDS = {kind.__name__: kind for kind in (Real, Integer, Levels, Choice)}
@@ -47,10 +47,10 @@ def check_trial(plan: Plan, trial: Trial) -> None:
             for name, value in trial.params.items()
         )
         and all(
-            _within(value, LARGEST) or (isinstance(value, str) and name not in plan.result_names)
+            name not in plan.result_names if isinstance(value, str) else _within(value)
             for name, value in trial.results.items()
         )
-        and all(_within(sd, LARGEST) and sd >= 0 for sd in trial.noise.values())
+        and all(_within(sd) and sd >= 0 for sd in trial.noise.values())
         and _within(trial.asked, LATEST)
         and all(m is None or _within(m, math.inf) for m in (trial.finished, trial.expires))
         and (trial.chance is None or _within(trial.chance, 2))
@@ -61,7 +61,7 @@ def check_trial(plan: Plan, trial: Trial) -> None:
         raise ValueError(f"trial {trial.number} holds a value of the wrong kind")
 
 
-def _within(value: Any, size: float) -> bool:
+def _within(value: Any, size: float = LARGEST_RESULT) -> bool:
     return isinstance(value, int | float) and abs(value) <= size
 
 

@@ -7,11 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from kriglet.errors import InputError, listing, unknown
+from kriglet.search.limits import LARGEST_RESULT
 from kriglet.study.plan import Plan
 from kriglet.study.trial import Trial, spell
-
-# No model takes a result beyond this. It stands in for infinity, as sys.float_info.max does.
-LARGEST = 1e100
 
 
 def finish(
@@ -20,7 +18,7 @@ def finish(
     """The trial with its results. It has failed if they hold nothing, or no usable goal."""
     told = name_results(plan, results, earlier)
     declared = {n: to_number(told[n], f"The result {n!r}") for n in plan.result_names if n in told}
-    measured = {name: value for name, value in declared.items() if abs(value) <= LARGEST}
+    measured = {name: value for name, value in declared.items() if abs(value) <= LARGEST_RESULT}
     goals = [goal.name for goal in plan.goals if goal.name in declared]
     usable = any(name in measured for name in goals or declared)
     lost = {name: told[name] if told[name] is None else declared[name] for name in declared}
@@ -71,7 +69,7 @@ def name_noise(plan: Plan, noise: Any) -> dict[str, float]:
         if name not in names:
             raise unknown("result", name, names)
         sds[name] = to_number(value, f"The noise of {name!r}")
-        if not 0 <= sds[name] <= LARGEST:
+        if not 0 <= sds[name] <= LARGEST_RESULT:
             raise InputError(f"The noise of {name!r} is an sd, of 0 or more, not {value!r}.")
     return sds
 
@@ -95,6 +93,6 @@ def _extra(value: Any) -> float | str:
         number = to_number(value, "")
     except InputError:
         return str(value)
-    if not abs(number) <= LARGEST:
+    if not abs(number) <= LARGEST_RESULT:
         return str(number)
     return value if isinstance(value, int) else number

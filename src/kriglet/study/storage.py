@@ -25,6 +25,8 @@ APPLICATION_ID = int.from_bytes(b"Krig")
 TURN_SECONDS = 0.5
 # Every other wait is for a single read or commit, so one this long means that the disk is gone.
 STALL_SECONDS = 600
+# What reading a row with the wrong contents can raise.
+UNREADABLE = ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError
 
 SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
@@ -147,7 +149,7 @@ class StoredLedger(Ledger):
             self._read(rows)
         except KrigletError:
             raise
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        except UNREADABLE as error:
             raise self._damaged(str(error)) from error
         self._expire()
 
