@@ -76,12 +76,9 @@ def _best(study: Study, given: Mapping[str, Any] | None, numbering: Numbering) -
         )
     with suppress(KrigletError):
         hope = study.predicted_best(given=given)
-        if study.model.scores.better_than_mean and _written(study, hope.params) != _written(
-            study, best.params
-        ):
-            where = ", ".join(
-                f"{name} = {v}" for name, v in _written(study, hope.params, 4).items()
-            )
+        elsewhere = _written(study, hope.params) != _written(study, best.params)
+        if elsewhere and study.model.scores.better_than_mean:
+            where = ", ".join(f"{n} = {v}" for n, v in _written(study, hope.params, 4).items())
             details.append(
                 f"The model's own favourite is {where}, "
                 f"where it expects {estimate(hope.value, *hope.interval)}."
@@ -93,8 +90,7 @@ def _best(study: Study, given: Mapping[str, Any] | None, numbering: Numbering) -
 def _front(study: Study, given: Mapping[str, Any] | None, numbering: Numbering) -> Finding:
     question = "The best settings"
     if not (front := study.pareto_given(given)):
-        limits = " and meets the limits" * bool(study.limits)
-        return Finding(question, f"No run has a result for every goal{limits} yet.")
+        return Finding(question, study.advice(given=given))  # which says why there is none
     answer = (
         f"No run is best at everything. These {len(front):,} are the best trade-offs."
         if front[1:]

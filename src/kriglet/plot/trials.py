@@ -15,7 +15,6 @@ from kriglet.errors import InputError
 from kriglet.plot.canvas import BLUE, GREY, RED, SQUARE, Picture, Where, dots, ink, on_edge, saying
 from kriglet.plot.labels import literal
 from kriglet.plot.ruler import LOG_SPAN, make_logarithmic
-from kriglet.search.history import penalties
 from kriglet.study.plan import Goal
 from kriglet.study.study import Study
 
@@ -137,10 +136,10 @@ def _measurements(
 def _results(study: Study) -> tuple[Array, Array]:
     """A row for each goal, NaN where a trial has no usable result; and which meet the limits."""
     trials = study.trials
-    done = [trial.results if trial.state == "done" else {} for trial in trials]
-    results = np.array([[r.get(goal.name, np.nan) for r in done] for goal in study.goals], float)
+    results = np.full((len(study.goals), len(trials)), np.nan)
     for goal, values in zip(study.goals, results, strict=True):
-        values[penalties(-goal.sign * values)] = np.nan
+        for trial in study.measured(goal.name):
+            values[trial.number] = trial.results[goal.name]
     return results, np.array([study.meets_limits(trial) for trial in trials], bool)
 
 

@@ -162,7 +162,7 @@ class Beliefs:
             typical = model.predict(columns).quantile(0.5)
             return goal.sign * typical / span - BREACH * self.breaches(columns)
 
-        near = [trial.params for trial in standing.ranked(self.plan, self.trials)[:5]]
+        near = [trial.params for trial in standing.ranked(self.plan, self.trials, given)[:5]]
         params = optimum(self.plan.region.given(given), score, seed=self.plan.seed, near=near)
         if self.breaches(self.columns([params]))[0]:
             raise KrigletError(f"Nothing is predicted to meet {listing(self.plan.limits)} yet.")

@@ -3,27 +3,25 @@
 import logging
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from kriglet.errors import InputError, KrigletError
-from kriglet.progress import progress_bar
 from kriglet.study.asking import Request, hand_out, spent
 from kriglet.study.breakdowns import BUG_STREAK, Streak, is_bug, reopened
+from kriglet.study.display import REFRESH_SECONDS, display
 from kriglet.study.ledger import Ledger
 from kriglet.study.plan import Given, Plan
 from kriglet.study.results import finish
-from kriglet.study.standing import allowed, ranked
+from kriglet.study.standing import allowed
 from kriglet.study.stopping import Rules
 from kriglet.study.trial import Trial, spell
 from kriglet.study.workers import Halt, Job, Objective, Submit, hire, wanted_numbers
 
-REFRESH_SECONDS = 0.5
 INTERRUPTED = "it was interrupted"
 USED_UP = "the space is used up, with every allowed setting tried"
 OUTAGE = "every trial now fails, even at settings that worked before"
@@ -56,7 +54,7 @@ class Run:
         with (
             self.ledger.running() as runner,
             hire(self.workers, self.executor) as submit,
-            self._display(progress) as show,
+            display(self.ledger, self.rules, self.given, progress) as show,
         ):
             try:
                 self._reopen()
@@ -187,27 +185,3 @@ class Run:
             return f"the budget of {budget} trial{'s' * (budget != 1)} is spent"
         log.warning("Stopped: %s.", USED_UP)
         return USED_UP
-
-    @contextmanager
-    def _display(self, progress: bool | None) -> Iterator[Callable[[], None]]:
-        """Yield a function that brings the progress bar up to date, if it is due."""
-        began, due = time.monotonic(), 0.0
-        budget, deadline = self.rules.budget, self.rules.deadline
-
-        def show() -> None:
-            nonlocal due
-            if progress is False or (now := time.monotonic()) < due:
-                return
-            due = now + REFRESH_SECONDS
-            plan, trials = self.ledger.snapshot()
-            finished = sum(trial.state in ("done", "failed") for trial in trials)
-            note = f"{finished} of {budget}" if budget else f"{finished} finished"
-            for best in ranked(plan, trials, self.given)[:1] if len(plan.goals) == 1 else []:
-                note += f", best so far {best.results[plan.goals[0].name]:.6g}"
-            by_time = (now - began) / (deadline - began) if deadline else 0.0
-            report(max(finished / budget if budget else 0.0, by_time), note)
-
-        with progress_bar("Trials", 1 if budget or deadline else None, show=progress) as report:
-            yield show
-            due = 0.0
-            show()
