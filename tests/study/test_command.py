@@ -41,7 +41,8 @@ def test_the_result_is_the_last_line_that_is_one(output, result):
 
 
 @pytest.mark.parametrize(
-    "output", ["", '{"b": 1}', "42\nfinal a: 0.04\nbye", "42\na=4e-2", "42\n{'a': 0.04}"]
+    "output",
+    ["", '{"b": 1}', '42\n{"b": 1}', "42\nfinal a: 0.04\nbye", "42\na=4e-2", "42\n{'a': 0.04}"],
 )
 def test_a_stray_number_is_not_taken_for_the_result(output):
     with pytest.raises(kg.KrigletError, match="printed"):

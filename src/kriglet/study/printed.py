@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from kriglet.errors import InputError
+from kriglet.errors import InputError, listing
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 
@@ -24,24 +24,26 @@ def read_result(text: str) -> float | dict[str, Any] | None:
 def last_result(lines: Iterable[str], names: Collection[str]) -> float | dict[str, Any]:
     """The last number alone on its line, or JSON object with one of these results.
 
-    Logs hold stray numbers too. So one that a later line contradicts, as in "final loss: 0.3", is
-    refused.
+    Logs hold stray numbers too. So one is refused if a later line looks more like the result: one
+    that gives another value, as in "final loss: 0.3", or an object with other names.
     """
     stated = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})['\"]? *[:=] *({NUMBER})")
     result: float | dict[str, Any] | None = None
-    statement = None
+    rival = None
     for text in _with_objects_joined(lines):
         found = read_result(text)
         if isinstance(found, float) or (found and found.keys() & names):
-            result, statement = found, None
-        elif isinstance(result, float):
-            statement = stated.search(text) or statement
+            result, rival = found, None
+        elif isinstance(result, float) and found:
+            rival = text
+        elif isinstance(result, float) and (statement := stated.search(text)):
+            rival = None if _rounds_to(result, statement[1]) else text
     if result is None:
-        raise InputError(f"printed no number, and no JSON object with {next(iter(names))!r}")
-    if isinstance(result, float) and statement and not _rounds_to(result, statement[1]):
+        raise InputError(f"printed no number, and no JSON object with {listing(names)}")
+    if rival:
         raise InputError(
-            f"printed {result:g}, but then {statement[0]!r}. "
-            "Print the result last, as a number alone on its line or as JSON"
+            f"printed {result}, but then {rival.strip()!r:.80}. Print the result last, "
+            f"as a number alone on its line or as a JSON object with {listing(names)}"
         )
     return result
 

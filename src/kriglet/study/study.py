@@ -58,6 +58,7 @@ class Study:
 
     stopped: str | None = None
     """Why the last call of `run` ended."""
+    _replayable: Sequence[Trial] = ()
 
     def __init__(
         self,
@@ -343,7 +344,6 @@ class Study:
     def _attach(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._fits: Fits = {}
-        self._replayable: list[Trial] = []
 
     @property
     def _plan(self) -> Plan:
