@@ -52,6 +52,15 @@ def test_bad_values_fail_and_are_avoided():
     assert study.best.params["x"] == pytest.approx(0.3, abs=0.05)
 
 
+@pytest.mark.parametrize("bad", [math.nan, math.inf])
+@pytest.mark.parametrize("role", [{"limits": "z <= 1"}, {"minimize": "z"}])
+def test_a_bad_value_for_any_result_fails_the_trial(bad, role):
+    study = kg.Study(LINE, maximize="y", seed=0, **role)
+    study.run(lambda x: {"y": x, "z": bad if x > 0.7 else x}, budget=16)
+    assert all((t.state == "failed") == (t.params["x"] > 0.7) for t in study.trials)
+    assert study.counts["failed"] < 8
+
+
 def test_an_exception_fails_its_trial_with_the_reason(caplog):
     study = kg.minimize(lambda x, trial: 1 / (trial - 1), LINE, budget=3, seed=0)
     failed = study.trials[1]

@@ -149,6 +149,13 @@ def test_partial_and_extra_results_are_kept():
         study.change(limits="vial <= 3")
 
 
+def test_by_hand_nan_is_a_gap_and_infinity_a_failure():
+    study = limited_study()
+    assert study.add({"x": 0.1}, {"yield": 3, "impurity": math.nan}).state == "done"
+    assert study.add({"x": 0.2}, {"yield": 3, "impurity": math.inf}).state == "failed"
+    assert study.amend(1, {"impurity": 0.1}).state == "done"
+
+
 def test_amend_and_retract_give_the_study_that_was_meant():
     meant, mended = line_study(), line_study()
     for x in (0.1, 0.3, 0.5, 0.7, 0.9):

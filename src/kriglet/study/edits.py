@@ -10,7 +10,7 @@ from kriglet.errors import InputError, unknown
 from kriglet.search.space import Choice
 from kriglet.study.ledger import EXPIRED
 from kriglet.study.plan import Plan
-from kriglet.study.results import finish, name_noise, name_results
+from kriglet.study.results import UNUSABLE, finish, name_noise, name_results
 from kriglet.study.trial import STATES, Trial
 
 
@@ -71,8 +71,9 @@ def amend(
     told = name_results(plan, results, trials)
     sds = {name: sds[name] for name in plan.result_names if name in sds}
     amended = finish(plan, trial, {**trial.results, **told}, sds, trials)
-    # Only a goal's result can undo a failure or a retraction.
-    if trial.state in ("failed", "retracted") and not any(g.name in told for g in plan.goals):
+    # Only a goal's result undoes a failure or a retraction: a new one, or one that another spoilt.
+    deciding = amended.results if str(trial.reason).startswith(UNUSABLE) else told
+    if trial.state in ("failed", "retracted") and not any(g.name in deciding for g in plan.goals):
         return replace(trial, results=amended.results, noise=amended.noise)
     return amended
 

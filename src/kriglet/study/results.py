@@ -11,16 +11,28 @@ from kriglet.search.limits import LARGEST_RESULT
 from kriglet.study.plan import Plan
 from kriglet.study.trial import Trial, spell
 
+UNUSABLE = "no usable result"
+
 
 def finish(
-    plan: Plan, trial: Trial, results: Any, noise: Any = None, earlier: Sequence[Trial] = ()
+    plan: Plan,
+    trial: Trial,
+    results: Any,
+    noise: Any,
+    earlier: Sequence[Trial],
+    final: bool = False,
 ) -> Trial:
-    """The trial with its results. It has failed if they hold nothing, or no usable goal."""
+    """The trial with its results. It has failed if they hold nothing, no usable goal, or infinity.
+
+    None is a result that was not measured. So is NaN, unless they are `final`, as in a run.
+    """
     told = name_results(plan, results, earlier)
     declared = {n: to_number(told[n], f"The result {n!r}") for n in plan.result_names if n in told}
     measured = {name: value for name, value in declared.items() if abs(value) <= LARGEST_RESULT}
     goals = [goal.name for goal in plan.goals if goal.name in declared]
-    usable = any(name in measured for name in goals or declared)
+    gaps = [name for name in declared if name not in measured and told[name] is not None]
+    broken = any(final or not math.isnan(declared[name]) for name in gaps)
+    usable = any(name in measured for name in goals or declared) and not broken
     lost = {name: told[name] if told[name] is None else declared[name] for name in declared}
     extras = {n: _extra(v) for n, v in told.items() if n not in declared and v is not None}
     return replace(
@@ -28,7 +40,7 @@ def finish(
         state="done" if usable else "failed",
         results=measured | extras,
         noise={n: sd for n, sd in name_noise(plan, noise).items() if n in measured},
-        reason=None if usable else f"no usable result ({spell(lost)})",
+        reason=None if usable else f"{UNUSABLE} ({spell(lost)})",
         traceback=None,
         finished=trial.finished or time.time(),
     )

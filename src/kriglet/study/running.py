@@ -145,7 +145,7 @@ class Run:
         if error is None:
             try:
                 plan, earlier = self.ledger.plan, self.ledger.trials
-                return finish(plan, trial, future.result(), earlier=earlier), None
+                return finish(plan, trial, future.result(), None, earlier, final=True), None
             except InputError as unusable:
                 error = unusable
         kind = "" if isinstance(error, KrigletError) else f"{type(error).__name__}: "
