@@ -112,6 +112,18 @@ def test_a_narrow_peak_is_not_taken_for_wild_values(seed):
     assert model.predict([0.5]).mean == pytest.approx(10, abs=1)
 
 
+def test_student_t_error_bars_match_importance_sampling(rng):
+    x, kernel = np.linspace(0, 1, 12), kg.RBF(lengthscale=2, amplitude=0.3)
+    y = 0.2 * rng.standard_t(4, 12) + 3 * (np.arange(12) == 4)
+    f = rng.multivariate_normal(np.zeros(12), kernel(x), 200_000)
+    weights = stats.t.pdf(y, 4, f, 0.2).prod(axis=1)
+    mean = np.average(f, axis=0, weights=weights)
+    sd = np.average((f - mean) ** 2, axis=0, weights=weights) ** 0.5
+    found = kg.GP(kernel, 0.2, 0, likelihood=kg.StudentT()).condition(x, y).predict(x)
+    assert found.mean == pytest.approx(mean, abs=0.05 * sd.min())
+    assert found.std == pytest.approx(sd, rel=0.03)
+
+
 def test_a_student_t_fit_does_not_depend_on_units(rng):
     x = rng.uniform(0, 6, 30)
     y = np.sin(x) + 0.1 * rng.standard_t(2, 30)

@@ -117,7 +117,7 @@ class Evidence:
     def __call__(self, theta: Array) -> tuple[float, Array]:
         """The log evidence, in a unit-free form, and its gradient for theta."""
         model, parts = self.model, self.model.split(theta)
-        given = self._sweep(theta, parts, SWEEPS_PER_STEP, NEARLY_SETTLED)
+        given = self._sweep(theta, model.likelihood.sites, SWEEPS_PER_STEP, NEARLY_SETTLED)
         value = given.log_evidence + self._correction(theta, parts.warp, given)
         value += (len(self.y) - given.B.shape[1] + 1) * self._log_unit
         # Where the sites have settled, holding them fixed gives the right gradient.
@@ -145,9 +145,10 @@ class Evidence:
 
     def settled(self, theta: Array) -> tuple[Self, Conditioned]:
         """With sites that agree with theta."""
-        evidence = copy(self)
-        if self.model.likelihood != GAUSSIAN:
-            evidence._sweep(theta, self.model.split(theta), MOST_SWEEPS, SETTLED)
+        evidence, likelihood = copy(self), self.model.likelihood
+        if likelihood != GAUSSIAN:
+            evidence._sweep(theta, likelihood.sites, MOST_SWEEPS, NEARLY_SETTLED)
+            evidence._sweep(theta, likelihood.refined_sites, MOST_SWEEPS, SETTLED)
             evidence._solver = None
         return evidence, evidence.conditioned(theta)
 
@@ -157,15 +158,17 @@ class Evidence:
         self._solver = self._solver or choose(parts.kernel, self.x, noise, self._name)
         return Conditioned(self._solver.at(parts.kernel, noise), z, self.H, self.model.integrated)
 
-    def _sweep(self, theta: Array, parts: Parts, most: int, tolerance: float) -> Conditioned:
-        """Parallel expectation propagation, which moves the sites."""
-        given, likelihood = self._step(parts), self.model.likelihood
-        if likelihood == GAUSSIAN:
+    def _sweep(
+        self, theta: Array, matched: Callable[[Array, Latent], Sites], most: int, tolerance: float
+    ) -> Conditioned:
+        """Parallel expectation propagation, which moves the sites towards the `matched` ones."""
+        given = self._step(parts := self.model.split(theta))
+        if self.model.likelihood == GAUSSIAN:
             return given
         y = parts.warp.forward(self.y)
         for _ in range(most):
             cavity = self.cavity(theta, given)
-            sites = _between(self.sites, likelihood.sites(y, cavity))
+            sites = _between(self.sites, matched(y, cavity), y)
             if not np.isfinite(sites.weight + sites.variance).all():
                 raise np.linalg.LinAlgError("The sites have no finite variance.")
             self.sites = sites
@@ -191,13 +194,14 @@ class Evidence:
         return float(value)
 
 
-def _between(old: Sites, new: Sites) -> Sites:
-    """A damped step, in the natural parameters."""
-    weight = 1 / ((1 - DAMPING) / old.weight + DAMPING / new.weight)
-    if old.y is None or new.y is None:
-        return Sites(None, weight)
-    kept, gained = (1 - DAMPING) / old.variance, DAMPING / new.variance
-    return Sites((kept * old.y + gained * new.y) / (kept + gained), weight, 1 / (kept + gained))
+def _between(old: Sites, new: Sites, y: Array) -> Sites:
+    """A damped step, in the natural parameters. Sites have either weights or variances."""
+    sizes = [one.weight if np.ndim(one.weight) else one.variance for one in (old, new)]
+    kept, gained = (1 - DAMPING) / sizes[0], DAMPING / sizes[1]
+    size, between = 1 / (kept + gained), None
+    if new.y is not None:
+        between = (kept * (y if old.y is None else old.y) + gained * new.y) * size
+    return Sites(between, weight=size) if np.ndim(new.weight) else Sites(between, variance=size)
 
 
 def slopes(function: Callable[[Array], float], at: Array) -> list[float]:

@@ -35,6 +35,9 @@ BULK, FENCE = 0.8, 3.0
 MOST_NEWTON_STEPS = 50
 # A stand-in with less precision says nothing, and would only cost the algebra its digits.
 LEAST_PRECISION = 1e-8
+# A doubtful row makes the function less certain, which no stand-in can. It keeps this share of
+# its precision instead.
+LEAST_BEND = 0.02
 # Beyond this, floats skip whole numbers.
 LARGEST_COUNT = 2.0**53
 
@@ -69,6 +72,26 @@ class StudentT(Likelihood):
             return pulls @ factors / pulls.sum(axis=1)
 
         return Sites(weight=by_rows(weight, *_gaps(y, cavity)))
+
+    def refined_sites(self, y: Array, cavity: Latent) -> Sites:
+        """They match the variance too, or go as near as a positive precision can."""
+
+        def site(gap: Array, variance: Array, noise: Array) -> Array:
+            factors, totals, logs = self._tilted(gap, variance, noise)
+            shares = special.softmax(logs, axis=1)
+
+            def average(values: Array) -> Array:
+                return (shares * values).sum(axis=1, keepdims=True)
+
+            # The log density's slope in the cavity's mean is gap · pull, and its curvature -bend.
+            pull, noise_share = average(1 / totals), average(noise * factors / totals)
+            doubt = average((gap / totals - gap * pull) ** 2)
+            bend = pull - np.minimum(doubt, (1 - LEAST_BEND) * pull)
+            weight = (noise_share + variance * (pull - bend)) / bend / noise
+            return np.hstack([gap * (pull / bend - 1), weight]).T
+
+        shift, weight = by_rows(site, *_gaps(y, cavity))
+        return Sites(y + shift, weight)
 
     def _tilted(self, gap: Array, variance: Array, noise: Array) -> tuple[Array, Array, Array]:
         """Factors of the noise, the whole variance with each, and its log share of the density."""
@@ -140,9 +163,9 @@ class LogLink(Link):
         return np.exp(z)
 
     def moments(self, mean: Array, variance: Array) -> tuple[Array, Array]:
-        with np.errstate(over="ignore"):
-            rate = np.exp(mean + variance / 2)
-            return rate, rate**2 * np.expm1(variance)
+        with np.errstate(over="ignore", divide="ignore"):
+            log_variance = 2 * (mean + variance) + np.log(-np.expm1(-variance))
+            return np.exp(mean + variance / 2), np.exp(log_variance)
 
 
 @dataclass(frozen=True, repr=False)

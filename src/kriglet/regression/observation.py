@@ -98,6 +98,10 @@ class Likelihood(Written):
         """The stand-ins that suit what all the other rows say of each one."""
         return Sites()
 
+    def refined_sites(self, y: Array, cavity: Latent) -> Sites:
+        """The same for a finished model, where `sites` gives up some accuracy to learn safely."""
+        return self.sites(y, cavity)
+
     def noise_variance(self, noise: Array) -> Array:
         """What a measurement adds to the variance of the latent function."""
         return noise

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from kriglet.arrays import Array
 from kriglet.columns.column import Column
 from kriglet.errors import InputError
 from kriglet.regression.observation import GAUSSIAN, Latent, Likelihood, inflation
+from kriglet.regression.quadrature import normal_nodes
 from kriglet.regression.warps import Warp
 
 if TYPE_CHECKING:
@@ -19,15 +20,9 @@ if TYPE_CHECKING:
 
 # Gauss-Hermite nodes: enough for the variance of exp(f) when f has an sd of 3.
 NODES = 40
+# Terms of a series for covariances: as many as those nodes can tell apart.
 HERMITE_TERMS = 20
 UNWARPED = Warp()
-
-
-@cache
-def normal_nodes() -> tuple[Array, Array]:
-    """Points and weights for an average over a standard normal."""
-    points, weights = np.polynomial.hermite_e.hermegauss(NODES)
-    return points, weights / weights.sum()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +84,7 @@ class Prediction:
         first, second = np.zeros(len(mean)), np.zeros(len(mean))
         with np.errstate(over="ignore", invalid="ignore"):
             sd, middle = np.sqrt(variance), self.link.function(mean, noise)
-            for point, weight in zip(*normal_nodes(), strict=True):
+            for point, weight in zip(*normal_nodes(NODES), strict=True):
                 gap = self.link.function(mean + point * sd, noise) - middle
                 first += weight * gap
                 second += weight * gap**2
@@ -104,7 +99,7 @@ class Prediction:
             if observed:
                 variance, noise = variance + self.likelihood.noise_variance(noise), 0 * noise
             sd = np.maximum(np.sqrt(variance * inflation(df)), 1e-150)
-            values = self.link.function(mean + normal_nodes()[0][:, None] * sd, noise)
+            values = self.link.function(mean + normal_nodes(NODES)[0][:, None] * sd, noise)
             latent = _mehler(values, latent / sd / sd[:, None])
         np.fill_diagonal(latent, (self.std_observed if observed else self.std) ** 2)
         return latent
@@ -120,7 +115,7 @@ class Prediction:
 
     def interval(self, level: float = 0.95, observed: bool = False) -> tuple[Array, Array]:
         """The central interval, as (low, high), that holds each value with this probability."""
-        if not 0 < level < 1:
+        if not (isinstance(level, Real) and 0 < float(level) < 1):
             raise InputError(f"An interval's level lies between 0 and 1, like 0.95, not {level!r}.")
         return self.quantile((1 - level) / 2, observed), self.quantile((1 + level) / 2, observed)
 
@@ -161,7 +156,7 @@ def _mehler(values: Array, correlation: Array) -> Array:
 
     Mehler's formula: the sum over k of correlation^k times the k-th Hermite coefficients.
     """
-    points, weights = normal_nodes()
+    points, weights = normal_nodes(NODES)
     norms = np.sqrt([float(math.factorial(k)) for k in range(HERMITE_TERMS + 1)])
     polynomials = np.polynomial.hermite_e.hermevander(points, HERMITE_TERMS) / norms
     total = np.zeros(correlation.shape)

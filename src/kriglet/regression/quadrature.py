@@ -81,7 +81,7 @@ def count_cdf(y: Array, mean: Array, variance: Array) -> Array:
     """P(count <= y) is P(f < log G) for G ~ Gamma(y + 1). Average over the narrower of the two."""
     shape, sd, result = y + 1, np.sqrt(variance), np.empty(len(y))
     sure = (variance * shape < 1)[:, 0]
-    points, weights = _hermite()
+    points, weights = normal_nodes(SMOOTH_NODES)
     rates = np.exp(np.minimum(mean[sure] + sd[sure] * points, 700))
     result[sure] = special.gammaincc(shape[sure], rates) @ weights
     nodes, heights = _peak(shape[~sure], math.inf)
@@ -91,8 +91,9 @@ def count_cdf(y: Array, mean: Array, variance: Array) -> Array:
 
 
 @cache
-def _hermite() -> tuple[Array, Array]:
-    points, weights = np.polynomial.hermite_e.hermegauss(SMOOTH_NODES)
+def normal_nodes(count: int) -> tuple[Array, Array]:
+    """Points and weights for an average over a standard normal."""
+    points, weights = np.polynomial.hermite_e.hermegauss(count)
     return points, weights / weights.sum()
 
 
