@@ -193,6 +193,40 @@ def test_three_decembers_are_a_cycle(rng):
     assert_allclose(model.predict(model.ahead(12)).mean, [100] * 11 + [150], atol=10)
 
 
+def test_three_years_of_a_smooth_season_on_a_trend_are_forecast(rng):
+    t, misses = np.arange(48), []
+    months, truth = pd.date_range("2022", periods=48, freq="MS"), t + 10 * np.sin(np.pi * t / 6)
+    for _ in range(10):
+        model = kg.fit(months[:36], rng.normal(truth[:36], 3))
+        misses.append(rmse(model.predict(months[36:]).mean, truth[36:]))
+    assert np.mean(misses) < 6  # without the cycle, about 15
+
+
+def test_forecasts_of_a_noisy_random_walk_hold(rng):
+    days, held = pd.date_range("2024", periods=114), []
+    for _ in range(60):
+        y = rng.normal(rng.normal(size=114).cumsum(), 0.3)
+        held.append(coverage(kg.fit(days[:100], y[:100]).predict(days[100:]), y[100:]))
+    assert np.mean(held) > 0.9
+
+
+def test_intervals_from_five_rows_hold(rng):
+    held = []
+    for _ in range(200):
+        x = rng.random(105)
+        y = rng.normal(np.sin(4 * x + rng.uniform(0, 6)), 0.2)
+        held.append(coverage(kg.fit(x[:5], y[:5]).predict(x[5:]), y[5:]))
+    assert np.mean(held) == pytest.approx(0.95, abs=0.025)
+
+
+def test_counts_that_scatter_more_than_a_poissons(rng):
+    x = rng.random(1100)
+    y = rng.poisson(np.exp(rng.normal(2.5 + np.sin(5 * x), 0.5)))
+    model = kg.fit(x[:100], y[:100], likelihood=kg.Poisson())
+    assert model.gp.kernel.terms[-1].amplitude == pytest.approx(0.5, rel=0.25)
+    assert coverage(model.predict(x[100:]), y[100:]) > 0.93
+
+
 def test_steady_growth_goes_on(rng):
     t = np.arange(200)
     model = kg.fit(t, np.exp(t / 40 + rng.normal(0, 0.05, 200)))

@@ -112,6 +112,11 @@ class Schema:
     def labels(self) -> Array:
         return np.array([column.kind == "label" for column in self.columns], dtype=bool)
 
+    @property
+    def time(self) -> int:
+        """The position of the first column of dates, or else of the first column."""
+        return next((j for j, column in enumerate(self.columns) if column.kind == "date"), 0)
+
     def select(self, data: Any) -> Table:
         """These columns of `data`: by name, or by position if either side has no names."""
         if (

@@ -10,9 +10,12 @@ from kriglet.arrays import Array
 
 # Days in the cycles that a calendar brings.
 CALENDAR = {"daily": 1.0, "weekly": 7.0, "yearly": 365.2425}
+# Fewer rows give too few frequencies for a peak to have a background.
 FEWEST_ROWS = 12
-FEWEST_REPEATS, CROWDED = 2.5, 6
-FEWEST_CALENDAR_REPEATS = 1.8
+# With fewer repeats a cycle is just a bend; the calendar's need fewer, being known to exist.
+FEWEST_REPEATS, FEWEST_CALENDAR_REPEATS = 2.5, 1.8
+# The overtones of fewer repeats than this are too close together to stand out.
+CROWDED = 6
 # Uneven times are put on a grid of at most this many steps for each row.
 STEPS_PER_ROW = 8
 # The transform is padded to this many times its length, to place peaks between frequencies.
@@ -30,8 +33,8 @@ SAME_TONE = 0.4
 # Side peaks lie within this share of the frequency: a weekly cycle that changes with the seasons
 # has them at 2%.
 SIDE_PEAKS = 0.03
-MOST_PEAKS = 300
-MOST_CYCLES = 4
+# Each peak costs a median, and each cycle a fit.
+MOST_PEAKS, MOST_CYCLES = 300, 4
 
 
 class Cycle(NamedTuple):
@@ -51,7 +54,6 @@ def find_cycles(time: Array, y: Array, dated: bool) -> list[Cycle]:
         tones = np.round(PADDING * span / period * np.arange(1, OVERTONES + 1)).astype(int)
         tones = tones[tones < len(spectrum)]
         possible = dated and 2.5 * step < period < span / FEWEST_CALENDAR_REPEATS and len(tones)
-        # The overtones of a few repeats are too close together to stand out.
         if possible and (
             span < CROWDED * period or _prominence(spectrum, tones).max() > CALENDAR_MARGIN
         ):

@@ -22,6 +22,10 @@ NARROWEST = 0.85
 REACH = 0.9
 # Hyperparameters for each row, past which their priors rather than the rows decide them.
 MOST_FLATTERY = 0.7
+# Below this many rows, the degrees of freedom are at most those that the hyperparameters leave;
+# but their priors do part of the work, so the least of DFS is always left.
+FEW_ROWS = 100
+# This many errors show their shape well enough.
 MOST_ROWS = 4000
 
 
@@ -31,12 +35,12 @@ def calibrated(model: Posterior, learned: int, rows: Array | slice = slice(None)
     if loo.likelihood.link or len(model.y) < 3:
         return model
     y, mean, variance, noise = (v[rows] for v in (loo.warp.forward(model.y), *loo.latent[:3]))
-    tails = best_tails(loo.likelihood, y, Latent(mean, variance, noise))
+    tails = best_tails(loo.likelihood, y, Latent(mean, variance, noise), learned)
     scale = tails.scale * math.sqrt(1 + 2 * min(learned / len(y), MOST_FLATTERY))
     return model.with_tails(Tails(tails.df, scale, math.sqrt(np.quantile(variance, REACH))))
 
 
-def best_tails(likelihood: Likelihood, y: Array, cavity: Latent) -> Tails:
+def best_tails(likelihood: Likelihood, y: Array, cavity: Latent, learned: int = 0) -> Tails:
     n = len(y)
     y, mean, variance, noise = (part[:: 1 + n // MOST_ROWS] for part in (y, *cavity[:3]))
 
@@ -50,7 +54,8 @@ def best_tails(likelihood: Likelihood, y: Array, cavity: Latent) -> Tails:
         return minimize_scalar(misfit, bounds=(least, 2), args=(df,), options={"xatol": 1e-3})
 
     # Few rows cannot fix the scale, whatever the shape of their errors.
-    dfs = {min(df, n - 1.0) if n < 100 else df for df in DFS}
+    spare = min(n - 1.0, max(n - 1.0 - learned, DFS[0])) if n < FEW_ROWS else math.inf
+    dfs = {min(df, spare) for df in DFS}
     fits = {df: best(df) for df in (sorted(dfs) if likelihood == GAUSSIAN else [math.inf])}
     df = min(fits, key=lambda df: fits[df].fun)
     return Tails(df, round(math.exp(fits[df].x), 2))

@@ -18,6 +18,7 @@ from kriglet.regression.cycles import CALENDAR, Cycle, find_cycles
 from kriglet.regression.data import Data
 from kriglet.regression.gp import GP
 from kriglet.regression.learning import Learned
+from kriglet.regression.likelihoods import Poisson
 from kriglet.regression.noise import LEAST_NOISE, Varying
 from kriglet.regression.observation import Likelihood
 from kriglet.regression.trend import Trend
@@ -88,17 +89,16 @@ class Position:
     recipe: Recipe
     learned: Learned
     solver: str | None
-    cycles: tuple[int, list[Cycle]]  # the column of time, and what its periodogram shows
+    cycles: list[Cycle]  # what the periodogram shows
 
     @classmethod
     def first(cls, recipe: Recipe, learned: Learned, solver: str | None) -> Self:
-        data = learned.model.data
+        data, found = learned.model.data, []
         kinds = [column.kind for column in data.schema.columns]
-        time, found = kinds.index("date") if "date" in kinds else 0, []
         if "date" in kinds or kinds == ["number"]:
             z = learned.model.likely_latent()
-            found = find_cycles(data.filled[:, time], z, "date" in kinds)
-        return cls(recipe, learned, solver, (time, found))
+            found = find_cycles(data.filled[:, data.schema.time], z, "date" in kinds)
+        return cls(recipe, learned, solver, found)
 
     @property
     def data(self) -> Data:
@@ -131,8 +131,7 @@ def likely_lengthscales(at: Position) -> Steps:
 
 def cycles(at: Position) -> Steps:
     """One more cycle. With the first, the smooth term splits into a trend and short-term detail."""
-    time, found = at.cycles
-    taken = at.recipe.cycles
+    time, found, taken = at.data.schema.time, at.cycles, at.recipe.cycles
     for cycle in found[found.index(taken[-1]) + 1 if taken else 0 :] if at.affords(2) else ():
         name = at.data.schema.names[time]
         recipe = replace(at.recipe, time=name, cycles=(*taken, cycle), detail=Matern32)
@@ -145,6 +144,8 @@ def cycles(at: Position) -> Steps:
         if at.data.x.shape[1] == 1 and cycle.period == max(c.period for c in recipe.cycles):
             hints["detail", "lengthscale"], hints["trend", "lengthscale"] = cycle.period / 4, span
         yield recipe, hints
+        if not (taken and at.recipe.drifting):  # a short series cannot pay for drift and detail
+            yield replace(recipe, drifting=False, detail=at.recipe.detail), hints
 
 
 def fewer_cycles(at: Position) -> Steps:
@@ -224,9 +225,10 @@ def detail(at: Position) -> Steps:
 
 
 def nugget(at: Position) -> Steps:
-    """Replicates may agree far better than rows that are merely close."""
+    """Replicates may agree far better than rows that are merely close. Counts may scatter more."""
     evidence = at.learned.evidence
-    if at.gaussian and at.affords(1) and len(replicates(evidence.x)[0]) < len(evidence.x):
+    repeated = len(replicates(evidence.x)[0]) < len(evidence.x)
+    if (repeated if at.gaussian else at.recipe.likelihood == Poisson()) and at.affords(1):
         size = max(at.learned.values["", "noise"], evidence.model.spread / 10)
         yield replace(at.recipe, nugget=True), {("nugget", "amplitude"): size}
 

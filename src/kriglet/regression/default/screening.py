@@ -19,6 +19,7 @@ NEGLIGIBLE = 0.1
 DOMINANT = 0.4
 # Errors with this many degrees of freedom pass for normal.
 NEARLY_NORMAL = 20
+# Each probe is a pass over the data, and this many show whether most wild rows are alone.
 MOST_PROBED = 20
 
 

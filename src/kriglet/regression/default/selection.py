@@ -14,7 +14,14 @@ import numpy as np
 from kriglet.arrays import Array
 from kriglet.regression.data import Data
 from kriglet.regression.default.calibration import calibrated
-from kriglet.regression.default.recipe import STEPS, Position, Recipe, Steps, rougher
+from kriglet.regression.default.recipe import (
+    STEPS,
+    Position,
+    Recipe,
+    Steps,
+    rougher,
+    rougher_series,
+)
 from kriglet.regression.default.screening import spoilers, worth
 from kriglet.regression.evidence import Evidence
 from kriglet.regression.learning import Learned, finish, from_scratch, resumed, stages
@@ -31,10 +38,10 @@ CLEAR_GAIN = 2.0
 PARAMETER_COST = 1.0
 # On pure noise, a lengthscale gains about 0.4.
 LENGTHSCALE_COST = 0.6
+# Taken for smooth, a random walk is forecast too boldly. So over dates, that must earn this much.
+SMOOTHNESS_COST = 1.0
 # Gross values hide lesser ones, so the search for them is repeated.
 MOST_SCREENINGS = 3
-# With more rows than this, the plain model first looks for them among the judged rows only.
-SCREENED_ROWS = 3000
 # Close to normal for ordinary rows, while one that is 10 sds out pulls no more than they do.
 ROBUST = StudentT(df=10)
 
@@ -45,9 +52,10 @@ def select(data: Data, likelihood: Likelihood | None, solver: str | None) -> Pos
     start = _plain(data, likelihood, solver)
     if likelihood:
         return calibrated(*_best(start))
-    # A flexible model can explain wild values away, so the plain one is asked as well.
+    # A flexible model can explain wild values away, so the plain one is asked as well; on large
+    # data, about the judged rows only.
     kept = np.ones(len(data.y), bool)
-    rows = start.at.learned.evidence.rows if len(kept) > SCREENED_ROWS else slice(None)
+    rows = start.at.learned.evidence.rows if len(kept) > MOST_DENSE else slice(None)
     kept[rows] = ~spoilers(start.conditioned(rows))
     model = _best(start)
     kept &= ~spoilers(model.posterior)
@@ -119,6 +127,9 @@ def _improved(at: Position, steps: Sequence[Callable[[Position], Steps]]) -> Pos
             learned = resumed(at.learned, evidence, hints=hints)
             more = _cost(learned) - _cost(at.learned)
             gain = learned.summit.value - at.learned.summit.value - more
-            if gain > CLEAR_GAIN * (more >= 0):
+            bar = CLEAR_GAIN * (more >= 0)
+            if step is rougher_series and at.data.schema.columns[0].kind == "date":
+                bar = -SMOOTHNESS_COST
+            if gain > bar:
                 at = replace(at, recipe=recipe, learned=learned)
     return at
