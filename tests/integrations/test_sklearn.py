@@ -39,6 +39,12 @@ def test_a_pipeline_agrees_with_scikit_learns_gp(data):
         assert_allclose(np.vstack(found), np.vstack(expected), atol=1e-8)
 
 
+def test_a_named_column_with_no_values_changes_nothing(data):
+    X, y = pd.DataFrame(data[0], columns=["a", "b"]), data[1]
+    wider = X.assign(empty=np.nan)
+    assert_allclose(GPRegressor().fit(wider, y).predict(wider), GPRegressor().fit(X, y).predict(X))
+
+
 def test_draws_and_column_names(data):
     X = pd.DataFrame(data[0], columns=["a", "b"])
     gp = kg.GP(kg.RBF(columns="a") + kg.Linear(columns="b"))

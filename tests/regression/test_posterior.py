@@ -42,7 +42,8 @@ def test_agrees_with_scikit_learn(data, rng):
     p = model.predict(new, noise=0.1)
     assert_allclose(p.mean, mean + 3, atol=1e-8)
     assert_allclose(model.covariance(new), covariance, atol=1e-8)
-    assert_allclose(model.covariance(new, observed=True), covariance + 0.04 * np.eye(7), atol=1e-8)
+    observed = model.covariance(new, observed=True, noise=0.1)
+    assert_allclose(observed, covariance + 0.05 * np.eye(7), atol=1e-8)
     assert model.log_marginal_likelihood == pytest.approx(peer.log_marginal_likelihood(), abs=1e-8)
     sd = np.sqrt(covariance.diagonal())
     assert_allclose(p.interval(0.9), stats.norm.interval(0.9, mean + 3, sd))
@@ -175,6 +176,16 @@ def test_the_covariance_is_in_the_results_units(data):
         mean = np.exp(plain.predict(new).mean + latent.diagonal() / 2)
         expected = np.outer(mean, mean) * np.expm1(latent)
         assert_allclose(model.covariance(new, observed=observed), expected, rtol=1e-7, atol=1e-9)
+
+
+def test_a_new_measurement_has_the_datas_known_noise_unless_given_its_own(data):
+    x, y, new = data
+    model = GPS[0].condition(x[:20], y[:20], noise=[0.1, 0.7] * 10)
+    bare = model.predict(new, noise=0).std_observed ** 2
+    assert_allclose(bare, model.predict(new).std ** 2 + GPS[0].noise ** 2)
+    assert_allclose(model.predict(new).std_observed ** 2, bare + 0.25)
+    assert_allclose(model.covariance(new, observed=True).diagonal(), bare + 0.25)
+    assert_allclose(model.predict(new, noise=2).std_observed ** 2, bare + 4)
 
 
 def test_new_rows_never_lose_their_known_noise(data):

@@ -38,8 +38,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, ensure_all_finite="allow-nan", y_numeric=True)
-        columns = dict(zip(getattr(self, "feature_names_in_", range(X.shape[1])), X.T, strict=True))
-        self.model_ = fit(columns, y.astype(float), gp=self.gp, solver=self.solver)
+        self.model_ = fit(self._named(X), y.astype(float), gp=self.gp, solver=self.solver)
         return self
 
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
@@ -58,9 +57,12 @@ class GPRegressor(RegressorMixin, BaseEstimator):
         X = self._checked(X)
         return self.model_.sample(X, n_samples, seed=_seed(random_state)).T
 
-    def _checked(self, X: Any) -> Array:
+    def _checked(self, X: Any) -> dict[Any, Array]:
         check_is_fitted(self)
-        return validate_data(self, X, ensure_all_finite="allow-nan", reset=False)
+        return self._named(validate_data(self, X, ensure_all_finite="allow-nan", reset=False))
+
+    def _named(self, X: Array) -> dict[Any, Array]:
+        return dict(zip(getattr(self, "feature_names_in_", range(X.shape[1])), X.T, strict=True))
 
 
 class BayesSearchCV(RandomizedSearchCV):

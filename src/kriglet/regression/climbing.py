@@ -14,6 +14,7 @@ from kriglet.arrays import Array
 # No coordinate moves further than this in a step, nor further than REACH from zero.
 LONGEST_STEP = 1.5
 REACH = 18.0
+# Each retreat at least halves a step, so after these the direction itself is at fault.
 MOST_RETREATS = 5
 # A step must earn this share of what its slope promised (Armijo's rule).
 ENOUGH = 1e-3

@@ -18,6 +18,7 @@ from kriglet.regression.missing import Imputer
 
 # More than any table that a GP can make sense of, and few enough to fit in minutes.
 MOST_INPUTS = 1000
+# A result that a larger share of the rows have is a kind of its own, like zero among rare events.
 MOST_TIED = 1 / 3
 
 
@@ -30,6 +31,7 @@ class Data:
     known: Array  # each row's known noise sd
     rows: Array  # each row's position in what the user gave
     offered: int  # how many rows that had, with a result or without
+    originals: Array | None = None  # where some rows are copies: which `counted` row each one is
 
     def __post_init__(self) -> None:
         for array in (self.x, self.y, self.known, self.rows):
@@ -84,12 +86,14 @@ class Data:
         return replace(self, schema=Schema(columns), x=self.x[:, filled])
 
     @classmethod
-    def _encoded(cls, schema: Schema, target: Column, table: Table, y: Any, known: Array) -> Self:
+    def _encoded(
+        cls, schema: Schema, target: Column, table: Table, y: Any, known: Array | None
+    ) -> Self:
         x, y = schema.encode(table), target.encode(y)
         if len(x) != len(y):
             raise InputError(f"There are {len(x)} rows of inputs but {len(y)} results.")
         rows = np.flatnonzero(y != NO_LABEL if target.kind == "label" else ~np.isnan(y))
-        known = for_each_row(known, len(y), rows)
+        known = for_each_row(np.zeros(1) if known is None else known, len(y), rows)
         return cls(schema, target, x[rows], y[rows], known, rows, len(y))
 
     def extended(self, data: Any, y: Any = None, noise: Any = None) -> Self:
@@ -102,6 +106,9 @@ class Data:
         known = self.known[:1] if noise is None else known_noise(data, noise)
         schema = self.schema.widened(table)
         more = self._encoded(schema, self.target, table, results, known)
+        originals = self.originals
+        if originals is not None:
+            originals = np.append(originals, originals.max() + 1 + np.arange(len(more.y)))
         return replace(
             more,
             x=np.concatenate([self.x, more.x]),
@@ -109,12 +116,28 @@ class Data:
             known=np.append(self.known, more.known),
             rows=np.append(self.rows, self.offered + more.rows),
             offered=self.offered + more.offered,
+            originals=originals,
         )
 
     def take(self, rows: Array | slice) -> Self:
-        return replace(
-            self, x=self.x[rows], y=self.y[rows], known=self.known[rows], rows=self.rows[rows]
-        )
+        x, y, known, places = self.x[rows], self.y[rows], self.known[rows], self.rows[rows]
+        return replace(self, x=x, y=y, known=known, rows=places, originals=None)
+
+    @property
+    def counted(self) -> Self:
+        """Without the rows that are only copies of others."""
+        if self.originals is None:
+            return self
+        return self.take(np.unique(self.originals, return_index=True)[1])
+
+    def for_copies_too(self, values: Array) -> Array:
+        """From a value for each `counted` row, along the last axis, to one for every row."""
+        return values if self.originals is None else values[..., self.originals]
+
+    @cached_property
+    def usual_known(self) -> Array:
+        """The known noise sd that a new row is taken to have, unless it comes with its own."""
+        return np.sqrt(np.mean(self.known**2, keepdims=True))
 
     @cached_property
     def gaps(self) -> Array:
@@ -146,10 +169,10 @@ def _results(y: Any) -> Any:
     return next(iter(table.values()))
 
 
-def known_noise(data: Any, noise: Any) -> Array:
+def known_noise(data: Any, noise: Any) -> Array | None:
     """The sds that a user gave as a number, an array or the name of a column of `data`."""
     if noise is None:
-        return np.zeros(1)
+        return None
     if isinstance(noise, str):
         return Column(noise).encode(column_of(table_of(data), noise))
     if isinstance(noise, Written | Prior):

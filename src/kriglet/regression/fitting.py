@@ -1,13 +1,12 @@
 """`kg.fit`: from a user's table to a posterior."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
-from kriglet.errors import InputError
+from kriglet.regression.copies import with_copies_marked
 from kriglet.regression.data import Data
 from kriglet.regression.default.selection import select
-from kriglet.regression.gp import GP
+from kriglet.regression.gp import GP, checked_gp
 from kriglet.regression.learning import learn
 from kriglet.regression.model import Model
 from kriglet.regression.observation import Likelihood
@@ -35,7 +34,8 @@ def fit(
         An array of shape (n,) or (n, d), a pandas or Polars frame, or a dict of columns. Columns
         may hold numbers, labels or dates, and empty cells.
     y, target
-        The results, or the name of their column. Rows without one are set aside.
+        The results, or the name of their column. Rows without one are set aside, and copies of a
+        row count once.
     inputs
         The columns to use; by default, all the others.
     labels
@@ -52,16 +52,13 @@ def fit(
         "dense", "state_space" or "vecchia". By default the size and shape of the data decide.
     """
     rows = Data.read(data, y, target=target, inputs=inputs, labels=labels, logs=logs, noise=noise)
-    return fit_rows(rows, gp, likelihood, solver)
+    gp = checked_gp(gp, likelihood)
+    return fit_rows(with_copies_marked(rows, gp), gp, likelihood, solver)
 
 
 def fit_rows(
     data: Data, gp: GP | None, likelihood: Likelihood | None, solver: str | None
 ) -> Posterior:
     if gp is None:
-        GP(likelihood=likelihood)  # checks it
-        return select(data, likelihood, solver)
-    if not isinstance(gp, GP):
-        raise InputError(f"gp= takes a kg.GP, such as kg.GP(kg.Matern52()), not {gp!r}.")
-    model = Model(replace(gp, likelihood=likelihood or gp.likelihood), data)
-    return Posterior.of(learn(model, solver).written(), data, solver)
+        return select(data.counted, likelihood, solver).with_copies(data)
+    return Posterior.of(learn(Model(gp, data), solver).written(), data, solver)

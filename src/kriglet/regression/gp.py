@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -136,6 +136,16 @@ class GP(Written):
         return kernel, rows, mean or 0.0
 
 
+def checked_gp(gp: Any, likelihood: Any) -> GP | None:
+    """The `gp=` of a call, if it has one, with the call's `likelihood=` in it."""
+    if gp is None:
+        GP(likelihood=likelihood)  # checks it
+        return None
+    if not isinstance(gp, GP):
+        raise InputError(f"gp= takes a kg.GP, such as kg.GP(kg.Matern52()), not {gp!r}.")
+    return replace(gp, likelihood=likelihood or gp.likelihood)
+
+
 def mean_parameter(mean: float | Trend | None) -> Parameter:
     """Stands for the mean in a check that nothing is left to learn."""
     return Parameter("mean", None if mean is None else 1.0, 1.0)
@@ -145,10 +155,10 @@ def generator(seed: Any) -> np.random.Generator:
     try:
         return np.random.default_rng(seed)
     except (TypeError, ValueError):
-        raise InputError(f"A seed is a whole number, 0 or more, not {seed!r}.") from None
+        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.") from None
 
 
-def checked_count(count: Any) -> int:
-    if not isinstance(count, int | np.integer) or count < 1:
-        raise InputError(f"The count must be a whole number, 1 or more, not {count!r}.")
+def checked_count(count: Any, name: str = "The count", least: int = 1) -> int:
+    if not isinstance(count, int | np.integer) or count < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {count!r}.")
     return int(count)

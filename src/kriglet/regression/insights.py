@@ -20,6 +20,7 @@ FALSE_ALARMS = 1e-4
 # sds, since results with no noise have errors next to nothing at most rows.
 USUAL = 0.8
 LEAST_USUAL = 0.2
+# With fewer, the usual size is too unsure to call any error wild.
 FEWEST_ROWS = 12
 
 

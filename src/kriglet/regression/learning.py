@@ -18,7 +18,6 @@ from kriglet.regression.gp import GP, Tails
 from kriglet.regression.model import Model
 from kriglet.regression.observation import GAUSSIAN
 from kriglet.solvers.choice import MOST_DENSE, ladder
-from kriglet.solvers.merged import replicates
 from kriglet.solvers.threads import blas_threads_for
 
 # A guess at the curvature that each row gives a coordinate, for a first step.
@@ -39,8 +38,6 @@ HIGHEST_START = 9.0
 SITE_ERROR = 0.01
 # Rows with empty cells are left out of learning while this share of all rows remains.
 ENOUGH_COMPLETE = 0.3
-# With fewer distinct rows than this share, equal ones are coarse results rather than copies.
-MOSTLY_DISTINCT = 0.5
 # Noise this far below its likely value, in its logarithm, is too faint for a climb to raise.
 FAINT = -4.0
 
@@ -89,11 +86,6 @@ def stages(model: Model, solver: str | None) -> list[Array]:
     usable = np.flatnonzero(~data.gaps)
     if len(usable) < ENOUGH_COMPLETE * len(data.y):
         usable = np.arange(len(data.y))
-    if len(usable) > MOST_DENSE and not model.likelihood.link:
-        # A row that was entered twice would prove that there is no noise at all.
-        distinct = replicates(np.column_stack([data.filled[usable], data.y[usable]]))[0]
-        if len(distinct) > MOSTLY_DISTINCT * len(usable):
-            usable = usable[np.sort(distinct)]
     return [usable[rows] for rows in ladder(model.kernel, data.filled[usable], solver)]
 
 

@@ -30,10 +30,14 @@ class Parts(NamedTuple):
 
 
 class Model:
-    """`theta` holds the logarithms of the kernel's, the noise's and the warp's `parameters`."""
+    """`theta` holds the logarithms of the kernel's, the noise's and the warp's `parameters`.
+
+    `table` has all the rows, and `data` those that count.
+    """
 
     def __init__(self, gp: GP, data: Data) -> None:
-        self.gp, self.data = gp, data
+        self.gp, self.table = gp, data
+        self.data = data = data.counted
         self.likelihood = gp.likelihood or GAUSSIAN
         self.likelihood.check(data)
         self.warp, self._warp_parameters = (gp.transform or UNWARPED).bind(data.y)

@@ -28,6 +28,7 @@ NOISE_WIDTH = 2.0
 LEAST_NOISE = 1e-5
 # Varying noise has about this many knots in all, with two to six for each column.
 KNOTS = 12
+# The log sd of a factor's prior: twice or half the usual noise is unremarkable.
 FACTOR_WIDTH = 0.7
 # A column with more labels than this gets no noise for each.
 MOST_LEVELS = 12

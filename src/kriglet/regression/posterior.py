@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
@@ -84,7 +83,7 @@ class Posterior:
 
     @property
     def data(self) -> Data:
-        return self._model.data
+        return self._model.table
 
     @property
     def schema(self) -> Schema:
@@ -137,7 +136,10 @@ class Posterior:
     # Predictions.
 
     def predict(self, x: Any, *, noise: Any = None) -> Prediction:
-        """At new rows. `noise` is each one's known sd, as an array or a column's name."""
+        """At new rows. `noise` is each one's known sd, as an array or a column's name.
+
+        By default it is the root mean square of the data's own.
+        """
         return self.predict_encoded(self.encode(x), known_noise(x, noise))
 
     def predict_encoded(self, x: Array, known: Array | None = None) -> Prediction:
@@ -145,9 +147,9 @@ class Posterior:
         variance *= self._doubt(x, variance) ** 2
         return self._prediction(mean, variance, self._noise(x, mean, known))
 
-    def covariance(self, x: Any, *, observed: bool = False) -> Array:
-        """(m, m), of the function or, if `observed`, of new measurements."""
-        rows = self.encode(x)
+    def covariance(self, x: Any, *, observed: bool = False, noise: Any = None) -> Array:
+        """(m, m), of the function or, if `observed`, of new measurements with the known `noise`."""
+        rows, known = self.encode(x), known_noise(x, noise)
         filled = self._filled(rows)
         covariance = self.conditioned.solver.covariance(filled)
         if self._model.integrated:
@@ -156,13 +158,13 @@ class Posterior:
         if self.gp.tails or self.gp.transform or self.gp.likelihood or filled is not rows:
             mean, variance = self._latent(rows)
             doubt = self._doubt(rows, variance)
-            prediction = self._prediction(mean, variance * doubt**2, self._noise(rows))
+            prediction = self._prediction(mean, variance * doubt**2, self._noise(rows, mean, known))
             doubt *= (self.gp.tails or Tails()).scale
             covariance *= doubt
             covariance *= doubt[:, None]
             return prediction.covariance(covariance, observed)
         if observed:
-            covariance[np.diag_indices(len(rows))] += self._noise(rows)
+            covariance[np.diag_indices(len(rows))] += self._noise(rows, np.zeros(len(rows)), known)
         return covariance
 
     def sample(self, x: Any, count: int = 1, *, seed: Any = None) -> Array:
@@ -182,7 +184,7 @@ class Posterior:
         scale = np.full((count, 1), tails.scale)
         if tails.df < math.inf:
             scale /= np.sqrt(rng.chisquare(tails.df, (count, 1)) / tails.df)
-        like = self._prediction(mean, variance, self._noise(rows))
+        like = self._prediction(mean, variance, self._noise(rows, mean))
         function = like.link.function(
             mean + scale * self._doubt(rows, variance) * draws, like.latent.noise
         )
@@ -199,8 +201,9 @@ class Posterior:
         return parts
 
     def loo(self) -> Prediction:
-        """For each row that has a result, the prediction from all the other rows."""
-        mean, variance, noise, _ = self.evidence.cavity(self._model.theta, self.conditioned)
+        """For each row that has a result, the prediction from all the others but its copies."""
+        cavity = self.evidence.cavity(self._model.theta, self.conditioned)
+        mean, variance, noise = map(self.data.for_copies_too, cavity[:3])
         return self._prediction(mean, variance * self._doubt(self.x, variance) ** 2, noise)
 
     def ahead(self, count: int) -> Table:
@@ -244,9 +247,10 @@ class Posterior:
             np.maximum(doubt, wider, out=doubt, where=~np.isin(x[:, j], seen))
         return doubt
 
-    def _noise(self, x: Array, mean: Array | None = None, known: Array | None = None) -> Array:
+    def _noise(self, x: Array, mean: Array, known: Array | None = None) -> Array:
         variance = self._model.noise.variance(self._filled(x), self._parts.noise)
-        if mean is not None and known is not None and known.any():
+        known = self.data.usual_known if known is None else known
+        if known.any():
             warp = self._parts.warp
             with np.errstate(over="ignore", divide="ignore"):
                 variance += (for_each_row(known, len(x)) * warp.slope(warp.inverse(mean))) ** 2
@@ -262,26 +266,28 @@ class Posterior:
 
     def update(self, x: Any, y: Any = None, *, noise: Any = None) -> Self:
         """With more rows and the same hyperparameters."""
-        data, n = self.data.extended(x, y, noise), len(self.y)
-        simple = (
-            self._model.likelihood == GAUSSIAN and self.solver == "dense" and not data.gaps.any()
-        )
-        if not (
-            simple and n < len(data.y) <= n + MOST_APPENDED and self.conditioned.solver.noise.all()
-        ):
+        data, old = self.data.extended(x, y, noise), self.conditioned.solver
+        simple = self._model.likelihood == GAUSSIAN and old.name == "dense" and old.noise.all()
+        if not simple or data.gaps.any() or not 0 < len(data.y) - len(self.y) <= MOST_APPENDED:
             return self.of(self.gp, data, self.asked_solver)
-        model = Model(self.gp, data)
+        model, n = Model(self.gp, data), len(old.x)
         evidence = Evidence(model, solver=self.asked_solver)
         z, variances = evidence.posed(model.split(model.theta))
-        solver = self.conditioned.solver.extend(data.x[n:], variances[n:])
+        solver = old.extend(evidence.x[n:], variances[n:])
         given = Conditioned(solver, z, evidence.H, model.integrated)
         return type(self)(evidence, given, self.asked_solver)
 
     def with_tails(self, tails: Tails | None) -> Self:
         """The same model with other error bars."""
-        evidence = copy(self.evidence)
-        evidence.model = copy(self._model)
-        evidence.model.gp = replace(self.gp, tails=tails)
+        return self._relabelled(replace(self.gp, tails=tails), self.data)
+
+    def with_copies(self, table: Data) -> Self:
+        """The same model, for a table whose counted rows are its data."""
+        return self._relabelled(self.gp, table)
+
+    def _relabelled(self, gp: GP, table: Data) -> Self:
+        evidence = self.evidence.at(self._model.theta)
+        evidence.model.gp, evidence.model.table = gp, table
         return replace(self, evidence=evidence)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -296,6 +302,7 @@ class Posterior:
     def scores(self) -> Scores:
         """Of the leave-one-out predictions, without any wild values that the model discounts."""
         kept = ~np.isin(self.data.rows, self.outliers if self.gp.likelihood else [])
+        kept &= np.isin(self.data.rows, self._model.data.rows)
         y, rows = self.y[kept], row_scores(self.loo(), self.y)[:, kept]
         others = y.mean() + (y.mean() - y) / max(len(y) - 1, 1)
         return Scores.of("leave-one-out", y, rows, others, self.x.shape[1])

@@ -57,10 +57,10 @@ def _choices(model: "Posterior") -> Iterator[tuple[str, str]]:
         sd = model.loo().latent.noise ** 0.5
         yield "noise", f"varies across the inputs, sd {sd.min():.3g} to {sd.max():.3g}"
     elif gp.noise is not None:
+        (known,) = model.data.usual_known
         yield (
             "noise",
-            f"sd {gp.noise:.4g}"
-            + ", and each row's own, which predict needs as noise=" * bool(model.data.known.any()),
+            f"sd {gp.noise:.4g}" + f", plus each row's own, about {known:.3g}" * bool(known),
         )
     if gp.transform:
         yield "transform", f"{gp.transform}; the figures above are on that scale"
@@ -79,6 +79,8 @@ def _findings(model: "Posterior", numbers: Sequence[int] | None) -> Iterator[tup
         yield "predicts", f"the probability of {data.target.levels[-1]!r}"
     if aside := data.offered - len(data.y):
         yield "set aside", f"{_count(aside, 'row')} with no result"
+    if copies := len(data.y) - len(data.counted.y):
+        yield "copies", f"{_count(copies, 'row')} with the same cells as another, not counted again"
     if gaps := int(data.gaps.sum()):
         yield "empty cells", f"in {_count(gaps, 'row')}, which count for less"
     if len(data.y) < 3:

@@ -11,9 +11,10 @@ from kriglet.columns.column import Column
 from kriglet.columns.schema import column_of, table_of
 from kriglet.errors import InputError
 from kriglet.progress import progress_bar
+from kriglet.regression.copies import with_copies_marked
 from kriglet.regression.data import Data
 from kriglet.regression.fitting import fit_rows
-from kriglet.regression.gp import GP, checked_count
+from kriglet.regression.gp import GP, checked_count, checked_gp, generator
 from kriglet.regression.observation import Likelihood
 from kriglet.regression.scores import Scores, row_scores
 
@@ -56,9 +57,11 @@ def cross_validate(
     if isinstance(groups, str | int):
         groups = column_of(table_of(data), groups)
     rows = Data.read(data, y, target=target, inputs=inputs, labels=labels, logs=logs, noise=noise)
+    gp = checked_gp(gp, likelihood)
+    rows = with_copies_marked(rows, gp).counted
     if ahead is not None:
         method = f"forecasts {ahead} ahead"
-        splits = list(_forecasts(rows, checked_count(ahead), checked_count(folds or FOLDS)))
+        splits = list(_forecasts(rows, ahead, folds or FOLDS))
     else:
         splits = list(_folds(rows, groups, folds, seed))
         method = f"{len(splits)} folds" + " of whole groups" * (groups is not None)
@@ -85,17 +88,16 @@ def _folds(data: Data, groups: Any, folds: int | None, seed: int) -> Iterator[tu
         units = np.unique(codes, return_inverse=True)[1]
     count = units.max() + 1
     folds = min(count, FOLDS if groups is None else MOST_GROUP_FOLDS) if folds is None else folds
-    if not 2 <= checked_count(folds) <= count:
+    if not 2 <= checked_count(folds, "folds") <= count:
         kind = "rows" if groups is None else "groups"
         raise InputError(f"Cannot make {folds} folds, two at least, from {count} {kind}.")
-    fold = (np.random.default_rng(seed).permutation(count) % folds)[units]
+    fold = (generator(seed).permutation(count) % folds)[units]
     return ((fold != i, fold == i) for i in range(folds))
 
 
 def _forecasts(data: Data, ahead: int, folds: int) -> Iterator[tuple[Array, Array]]:
-    kinds = [column.kind for column in data.schema.columns]
-    time = data.filled[:, kinds.index("date") if "date" in kinds else 0]
-    step = np.unique(time, return_inverse=True)[1]
+    ahead, folds = checked_count(ahead, "ahead"), checked_count(folds, "folds")
+    step = np.unique(data.filled[:, data.schema.time], return_inverse=True)[1]
     count = step.max() + 1
     # An origin needs a past at least as long as its forecast.
     origins = [o for o in count - ahead * np.arange(folds, 0, -1) if o >= max(ahead, 2)]

@@ -36,7 +36,7 @@ def choose(kernel: Covariance, x: Array, noise: Array, name: str | None = None) 
     _check(name)
     if isinstance(kernel, Nothing) and noise.all():  # every row has the same function, zero
         return Merged(x, noise, np.zeros(len(x), int), lambda mean: Dense(kernel, x[:1], mean))
-    if len(x) >= WORTH_MERGING and noise.all() and _repeats(x[:, 0]):
+    if len(x) >= WORTH_MERGING and noise.all():
         distinct, groups = replicates(x)
         if len(distinct) < len(x):
             return Merged(x, noise, groups, lambda means: _plain(kernel, x[distinct], means, name))
@@ -50,8 +50,7 @@ def ladder(kernel: Covariance, x: Array, name: str | None = None) -> list[Array]
         return [np.arange(len(x))]
     sizes = [len(x)]
     if len(x) > MOST_DENSE:
-        distinct = replicates(x)[0] if _repeats(x[:, 0]) else slice(None)
-        rows = x[distinct]
+        rows = x[replicates(x)[0]]
         if (name := name or _suited(kernel, rows)) in LARGE_STAGES:
             stages = LARGE_STAGES[name]
             sizes = [size for size in stages[:-1] if 2 * size < len(x)]
@@ -70,11 +69,6 @@ def ladder(kernel: Covariance, x: Array, name: str | None = None) -> list[Array]
 def _check(name: str | None) -> None:
     if name is not None and name not in SOLVERS:
         raise unknown("solver", name, SOLVERS)
-
-
-def _repeats(values: Array) -> bool:
-    """Far quicker than comparing whole rows, and most often enough to rule replicates out."""
-    return not (values[1:] > values[:-1]).all() and not np.diff(np.sort(values)).all()
 
 
 def _suited(kernel: Covariance, x: Array) -> str:

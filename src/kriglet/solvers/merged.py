@@ -88,6 +88,9 @@ class Merged:
 
 def replicates(x: Array) -> tuple[Array, Array]:
     """One row's position for each distinct row of x, and each row's group among those."""
+    first = x[:, 0]  # far quicker than whole rows, and most often enough to rule replicates out
+    if (first[1:] > first[:-1]).all() or np.diff(np.sort(first)).all():
+        return np.arange(len(x)), np.arange(len(x))
     order = np.lexsort(x.T)
     ordered = x[order]
     starts = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))

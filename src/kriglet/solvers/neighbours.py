@@ -17,6 +17,7 @@ SHORTLIST = 2
 # A search may miss a row that is nearer by up to this share, which in many dimensions is far
 # quicker and adds a per cent or two to the error.
 SLACK = 1.0
+# Rows in a leaf of a tree: about as many as a search asks for.
 LEAF = 32
 # Rows are nudged by this share of their spread, so that rounding never settles ties on a grid.
 NUDGE = 1e-8

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import kriglet as kg
+from kriglet.regression import sampling
 from kriglet.regression.sampling import chains, diagnostics, extra
 
 X, Y = np.array([0.0, 8, 15, 20, 35]), np.array([0.135, 0.28, -0.70, -1.01, -0.35])
@@ -154,7 +155,7 @@ def test_the_approximate_fit_agrees_with_nuts(likelihood, rng):
     averaged = draws.predict(grid, parts=500)
     for mean, sd in ((values.mean(axis=0), values.std(axis=0)), (averaged.mean, averaged.std)):
         assert np.abs((fitted.mean - mean) / sd).max() < 0.2
-        assert fitted.std == pytest.approx(sd, rel=0.2)
+        assert fitted.std == pytest.approx(sd, rel=0.1)
     scores = draws.predict(x[2:], parts=200).log_density(y[2:])
     assert scores == pytest.approx(draws.posterior.predict(x[2:]).log_density(y[2:]), abs=0.15)
 
@@ -182,7 +183,7 @@ def test_a_seed_repeats_the_draws_and_chains_differ():
 
 @pytest.mark.parametrize("sendable", [True, False])
 def test_a_worker_changes_no_draw(learned, sendable, monkeypatch):
-    route, settings = pickle.loads(pickle.dumps(learned.route)), chains.Settings(20, 20, 0.8)
+    route, settings = pickle.loads(pickle.dumps(learned.route)), chains.Settings(20, 20, [0.8])
     if not sendable:
         route.attachment = (letter for letter in "which cannot be pickled")
     with chains.Team(1) as team:
@@ -229,6 +230,14 @@ def test_a_fault_in_a_users_prior_is_raised_and_not_sampled_around():
         sample(X, Y, gp=kg.GP(kg.RBF(lengthscale=Faulty(), amplitude=1), 0.2, 0))
 
 
+def test_a_chain_that_diverges_is_run_again_with_smaller_steps(rng, monkeypatch):
+    monkeypatch.setattr(sampling, "TARGET_ACCEPTS", (0.3, *sampling.TARGET_ACCEPTS[1:]))
+    x = rng.random(20)
+    y = np.sin(5 * x) + rng.normal(0, 0.1, 20)
+    assert sample(x, y, draws=300, target_accept=0.3).divergences
+    assert not sample(x, y, draws=300).divergences
+
+
 def test_too_few_draws_give_one_warning_that_says_what_to_change():
     with pytest.warns(kg.KrigletWarning, match="effective draws.*draws=80") as caught:
         kg.mcmc(X, Y, gp=LEARNED, chains=1, warmup=20, draws=20, seed=0)
@@ -236,7 +245,7 @@ def test_too_few_draws_give_one_warning_that_says_what_to_change():
 
 
 def test_each_kind_of_trouble_is_named(rng):
-    good, settings = 1e-20 * rng.standard_normal((4, 500)), chains.Settings(500, 100, 0.8)
+    good, settings = 1e-20 * rng.standard_normal((4, 500)), chains.Settings(500, 100, [0.8])
     assert diagnostics.trouble({"noise": good}, 0, settings) == ""
     diverged = diagnostics.trouble({"noise": good}, 3, settings)
     assert "3 of the 2,000 draws diverged. Try target_accept=0.95." in diverged

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from kriglet.errors import InputError, warn
+from kriglet.regression.copies import with_copies_marked
 from kriglet.regression.data import Data
-from kriglet.regression.gp import GP
+from kriglet.regression.gp import GP, checked_count, checked_gp, generator
 from kriglet.regression.model import Model
 from kriglet.regression.observation import GAUSSIAN, Likelihood
 from kriglet.regression.sampling import extra
-from kriglet.regression.sampling.chains import Settings, Team
+from kriglet.regression.sampling.chains import TARGET_ACCEPTS, Settings, Team
 from kriglet.regression.sampling.diagnostics import trouble
 from kriglet.regression.sampling.draws import Draws, complete_rows
 from kriglet.regression.sampling.latent import LatentRoute
@@ -47,7 +48,7 @@ def mcmc(
     chains: int = 4,
     draws: int = 1000,
     warmup: int = 250,
-    target_accept: float = 0.8,
+    target_accept: float | None = None,
     seed: Any = None,
     cores: int | None = None,
     progress: bool | None = None,
@@ -66,7 +67,8 @@ def mcmc(
     chains, draws, warmup
         Each chain keeps `draws` draws, after `warmup` more in which NUTS tunes itself.
     target_accept
-        Nearer to 1, NUTS takes smaller steps and diverges less.
+        Nearer to 1, NUTS takes smaller steps and diverges less. By default it is 0.8, and is
+        raised for any chain that diverges.
     seed
         Repeats the draws, on any number of cores.
     cores
@@ -75,18 +77,19 @@ def mcmc(
         Whether to show a bar. By default only a terminal or a notebook sees one.
     """
     extra.require()
-    if not (isinstance(target_accept, Real) and 0 < target_accept < 1):
+    accepts = TARGET_ACCEPTS if target_accept is None else (target_accept,)
+    if not (isinstance(accepts[0], Real) and 0 < accepts[0] < 1):
         raise InputError(f"target_accept lies between 0 and 1, like 0.95, not {target_accept!r}.")
     settings = Settings(
-        _whole("draws", draws, LEAST_DRAWS),
-        _whole("warmup", warmup, LEAST_DRAWS),
-        float(target_accept),
+        checked_count(draws, "draws", LEAST_DRAWS),
+        checked_count(warmup, "warmup", LEAST_DRAWS),
+        [float(accept) for accept in accepts],
     )
-    chains = _whole("chains", chains)
-    cores = _whole("cores", (os.cpu_count() or 1) if cores is None else cores)
-    *seeds, later = _seeds(seed, chains + 1)
+    chains = checked_count(chains, "chains")
+    cores = checked_count((os.cpu_count() or 1) if cores is None else cores, "cores")
+    *seeds, later = generator(seed).integers(2**62, size=chains + 1).tolist()
     rows = Data.read(data, y, target=target, inputs=inputs, labels=labels, logs=logs, noise=noise)
-    model = _model(GP() if gp is None else gp, likelihood, rows)
+    model = _model(checked_gp(gp, likelihood) or GP(likelihood=likelihood), rows)
     places = None if at is None else complete_rows(rows.schema, at)
     latent = latent or model.likelihood != GAUSSIAN
     width = (0 if places is None else len(places)) + len(rows.y) * latent + len(model.theta)
@@ -103,24 +106,9 @@ def mcmc(
     return result
 
 
-def _whole(name: str, value: Any, least: int = 1) -> int:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    return int(value)
-
-
-def _seeds(seed: Any, count: int) -> list[int]:
-    try:
-        return np.random.default_rng(seed).integers(2**62, size=count).tolist()
-    except (TypeError, ValueError):
-        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.") from None
-
-
-def _model(gp: GP, likelihood: Likelihood | None, data: Data) -> Model:
-    if not isinstance(gp, GP):
-        raise InputError(f"gp= takes a kg.GP, such as kg.GP(kg.Matern52()), not {gp!r}.")
+def _model(gp: GP, data: Data) -> Model:
     mean = Trend(degree=0) if gp.mean is None else gp.mean
-    model = Model(replace(gp, mean=mean, likelihood=likelihood or gp.likelihood), data)
+    model = Model(replace(gp, mean=mean), with_copies_marked(data, gp))
     if model.integrated and model.likelihood.unbounded(data.y):
         raise InputError(
             f"Every result is {data.y[0]:g}, which sets no bound on the mean. Give the GP's mean "

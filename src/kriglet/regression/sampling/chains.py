@@ -19,6 +19,8 @@ from kriglet.solvers.threads import one_blas_thread
 SCATTER = 2.0
 # What is kept of nutpie's record of each draw, under ArviZ's names.
 STATS = {"diverging": "diverging", "energy": "energy", "n_steps": "n_steps", "lp": "logp"}
+# By default a chain that diverges is run again with the next of these, so only those pay for it.
+TARGET_ACCEPTS = 0.8, 0.95, 0.99
 POLL_SECONDS = 0.05
 # A worker takes seconds to start, so it waits this long for another call before it ends.
 IDLE_SECONDS = 60
@@ -27,7 +29,7 @@ IDLE_SECONDS = 60
 class Settings(NamedTuple):
     draws: int
     warmup: int
-    target_accept: float
+    target_accepts: Sequence[float]
 
 
 class Chain(NamedTuple):
@@ -39,6 +41,20 @@ def run_chain(
     route: Route, settings: Settings, seed: int, watch: Callable[[float], None] = lambda _: None
 ) -> Chain:
     """One chain, which depends on its arguments alone. `watch` is told the share that is done."""
+    for target_accept in settings.target_accepts:
+        chain = _attempt(route, settings, target_accept, seed, watch)
+        if not chain.stats["diverging"].any():
+            break
+    return chain
+
+
+def _attempt(
+    route: Route,
+    settings: Settings,
+    target_accept: float,
+    seed: int,
+    watch: Callable[[float], None],
+) -> Chain:
     nutpie, from_pyfunc = extra.load("nutpie"), extra.load("nutpie.compiled_pyfunc").from_pyfunc
     faults: list[Exception] = []
     done = 0
@@ -74,7 +90,7 @@ def run_chain(
             model,
             draws=settings.draws,
             tune=settings.warmup,
-            target_accept=settings.target_accept,
+            target_accept=target_accept,
             seed=seed,
             chains=1,
             save_warmup=False,

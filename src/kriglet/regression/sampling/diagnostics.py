@@ -67,7 +67,7 @@ def trouble(variables: Mapping[str, Array], divergences: int, settings: Settings
     faults, cures = [], []
     if divergences:
         faults.append(f"{divergences:,} of the {each[0].size:,} draws diverged")
-        cures.append(f"target_accept={1 - (1 - settings.target_accept) / 4:.6g}")
+        cures.append(f"target_accept={1 - (1 - settings.target_accepts[-1]) / 4:.6g}")
     if rhat.max() > MOST_RHAT:
         faults.append(f"R-hat is {rhat.max():.3f} for {names[rhat.argmax()]}, above {MOST_RHAT}")
     if ess.min() < needed:

@@ -1,6 +1,6 @@
 """What `kg.mcmc` returns."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from kriglet.errors import InputError, listing, unknown
 from kriglet.kernels.settings import with_paths
 from kriglet.progress import progress_bar
 from kriglet.regression.data import Data, known_noise
-from kriglet.regression.gp import GP, checked_count
+from kriglet.regression.gp import checked_count, generator
 from kriglet.regression.posterior import Posterior, encoded
 from kriglet.regression.prediction import Prediction
 from kriglet.regression.sampling import diagnostics, extra
@@ -47,33 +47,8 @@ class Draws:
     # What was sampled.
 
     @property
-    def gp(self) -> GP:
-        return self.route.model.gp
-
-    @property
     def data(self) -> Data:
-        return self.route.model.data
-
-    @property
-    def schema(self) -> Schema:
-        return self.data.schema
-
-    @property
-    def target(self) -> Hashable:
-        return self.data.target.name
-
-    @property
-    def x(self) -> Array:
-        return self.data.x
-
-    @property
-    def y(self) -> Array:
-        return self.data.y
-
-    @property
-    def at(self) -> Array:
-        """The rows of `f`, as numbers; `schema.decode` turns them back."""
-        return self.x if self.places is None else self.places
+        return self.route.model.table
 
     @property
     def divergences(self) -> int:
@@ -114,19 +89,20 @@ class Draws:
     def _derived(self) -> dict[str, Array]:
         drawn = self._functions(self._flat, self.places, np.random.default_rng(self.seed))
         found = {name: c[0] + drawn.coefficients @ c[1:] for name, c in self._terms.items()}
-        found |= {"f": drawn.f, "eta": drawn.eta}
+        f = self.data.for_copies_too(drawn.f) if self.places is None else drawn.f
+        found |= {"f": f, "eta": drawn.eta}
         if link := self.route.model.likelihood.link:
-            found[link.name] = link.inverse(drawn.f)
+            found[link.name] = link.inverse(f)
         return {k: v.reshape(*self.states.shape[:2], *v.shape[1:]) for k, v in found.items()}
 
     def _functions(self, states: Array, at: Array | None, rng: np.random.Generator) -> Functions:
-        size = 8.0 * len(states) * len(self.x if at is None else at)
+        size = 8.0 * len(states) * len(self.data.x if at is None else at)
         require_memory(2 * size, "Drawing the function", "Ask for fewer rows, with at=.")
         drawn = [self.route.functions(*run, at, rng) for run in self._runs(states, "Drawing")]
         return Functions(*map(np.concatenate, zip(*drawn, strict=True)))
 
     def _runs(self, states: Array, title: str) -> Iterator[tuple[Array, Array]]:
-        with progress_bar(title, len(states)) as report, blas_threads_for(len(self.y)):
+        with progress_bar(title, len(states)) as report, blas_threads_for(len(self.data.y)):
             done = 0
             for theta, values in self.route.runs(states):
                 yield theta, values
@@ -184,7 +160,7 @@ class Draws:
         groups = {
             "posterior": group({name: self._by_chain(name) for name in self.names}),
             "sample_stats": group(self.stats),
-            "observed_data": xr.Dataset({"y": ("row", self.y.copy())}),
+            "observed_data": xr.Dataset({"y": ("row", self.data.y.copy())}),
         }
         # ArviZ 1 works on the tree itself, but needs a later Python than kriglet does.
         tree, arviz = xr.DataTree.from_dict(groups), extra.load("arviz")
@@ -198,13 +174,9 @@ class Draws:
         theta = self.route.thetas(np.median(self._flat, axis=0))
         return Posterior.of(self.route.model.written(theta), self.data, self.route.solver)
 
-    def encode(self, x: Any) -> Array:
-        """New rows as numbers. A label that the data lack gets a code of its own."""
-        return encoded(self.schema, x)
-
     def predict(self, x: Any, *, noise: Any = None, parts: int = PARTS) -> Prediction:
         """At new rows, averaged over `parts` evenly spaced draws. `noise` is as for a Posterior."""
-        return self.predict_encoded(self.encode(x), known_noise(x, noise), parts)
+        return self.predict_encoded(encoded(self.data.schema, x), known_noise(x, noise), parts)
 
     def predict_encoded(
         self, x: Array, known: Array | None = None, parts: int = PARTS
@@ -223,7 +195,7 @@ class Draws:
 
     def sample(self, x: Any, count: int = 1, *, seed: Any = None) -> Array:
         """(count, m) joint draws of the function at new rows, from draws picked at random."""
-        rows, rng = complete_rows(self.schema, x), np.random.default_rng(seed)
+        rows, rng = complete_rows(self.data.schema, x), generator(seed)
         picks = rng.choice(len(self._flat), checked_count(count), replace=count > len(self._flat))
         f, link = self._functions(self._flat[picks], rows, rng).f, self.route.model.likelihood.link
         return link.inverse(f) if link else f

@@ -162,10 +162,8 @@ class LatentRoute(Route):
         return Dense(parts.kernel, x, jitter)
 
     def posteriors(self, theta: Array, values: Array) -> Iterator[Posterior]:
-        evidence, solver = (
-            self.evidence.at(theta),
-            self._prior(self.model.split(theta), self._x[:0]),
-        )
+        evidence = self.evidence.at(theta)
+        solver = self._prior(self.model.split(theta), self._x[:0])
         for f in values - self.model.level:
             yield Posterior(evidence, Conditioned(solver, f, evidence.H, True), self.solver)
 
