@@ -85,13 +85,8 @@ class LogScaled(Covariance):
         low: Array,
         high: Array,
     ) -> None:
-        self.kernel, self.inner, self.columns, self.low, self.high = (
-            kernel,
-            inner,
-            columns,
-            low,
-            high,
-        )
+        self.kernel, self.inner, self.columns = kernel, inner, columns
+        self.low, self.high = low, high
         self.parameters = [*inner.parameters, *offsets]
         self.theta = np.concatenate([inner.theta, [offset.start for offset in offsets]])
         self.arrays = inner.arrays

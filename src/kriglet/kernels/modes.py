@@ -92,8 +92,8 @@ def modes_by_term(kernel: Covariance, origin: float) -> list[list[Mode]]:
         if isinstance(kernel, Multiplied):
             return reduce(_products, parts(kernel.parts, start))
         # Each row of `own` is a slope of 1 in one of this leaf's parameters.
-        own = np.eye(1 + size)[1 + start : 1 + start + len(kernel.theta)]
-        return _leaf(kernel, np.eye(1 + size)[0], own, origin)
+        own = np.eye(len(kernel.theta), 1 + size, 1 + start)
+        return _leaf(kernel, np.eye(1, 1 + size)[0], own, origin)
 
     terms = parts(kernel.terms, 0)
     _require_few(count_states(terms))

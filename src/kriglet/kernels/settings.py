@@ -17,7 +17,7 @@ import numpy as np
 
 from kriglet.arrays import Array
 from kriglet.errors import InputError, unknown
-from kriglet.kernels.priors import LogNormal, Prior
+from kriglet.kernels.priors import Prior
 
 Setting: TypeAlias = float | Prior | None
 Settings: TypeAlias = Setting | tuple[Setting, ...]  # for all columns alike, or one for each
@@ -90,12 +90,6 @@ class Parameter(NamedTuple):
         return isinstance(self.given, float)
 
     @property
-    def prior(self) -> Prior:
-        if isinstance(self.given, Prior):
-            return self.given
-        return LogNormal(math.log(self.typical), self.width)
-
-    @property
     def start(self) -> float:
         """The logarithm of the fixed value, or of a likely one."""
         value = self.given.typical if isinstance(self.given, Prior) else self.given
@@ -139,14 +133,14 @@ def with_paths(parameters: Sequence[Parameter]) -> list[Parameter]:
 
 def numbered(names: Iterable[str]) -> list[str]:
     """The names made distinct: rbf, rbf_2, rbf_3."""
-    distinct: list[str] = []
+    distinct: dict[str, int] = {}  # with the last number that each name has used
     for name in names:
-        option, count = name, 1
+        option = name
         while option in distinct:
-            count += 1
-            option = f"{name}_{count}"
-        distinct.append(option)
-    return distinct
+            distinct[name] += 1
+            option = f"{name}_{distinct[name]}"
+        distinct[option] = 1
+    return list(distinct)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +163,10 @@ class Scales:
         gaps = self.x - self.x[0]
         gaps -= gaps.sum(axis=0) / len(gaps)
         sd = np.sqrt(np.einsum("ij,ij->j", gaps, gaps) / len(gaps))
-        return sd if sd.all() else np.where(sd > 0, sd, np.abs(self.x[0]) + (self.x[0] == 0))
+        if sd.all():
+            return sd
+        size = np.abs(self.x[0])
+        return np.where(sd > 0, sd, np.where(size**2 > 0, size, 1))
 
     def positions(self, columns: Iterable[Hashable]) -> Array:
         """Where the columns are, each given by its name or its position."""

@@ -13,6 +13,7 @@ from kriglet.arrays import Array
 from kriglet.errors import InputError
 from kriglet.kernels.settings import Scales, Written, checked_columns
 
+# Every step of a fit solves for each term.
 MOST_TERMS = 1000
 # A combination of the terms that is this much smaller than the largest is taken to be redundant.
 REDUNDANT = 1e-10
@@ -44,7 +45,8 @@ class Design:
         self.trend, self.columns = trend, scales.numeric(trend.columns, "A Trend")
         self.names = [scales.names[j] for j in self.columns]
         self.centre, self.spread = scales.centre[self.columns], scales.spread[self.columns]
-        degree, d = 1 if trend.degree is None else trend.degree, len(self.columns)
+        d = len(self.columns)
+        degree = 0 if not d else 1 if trend.degree is None else trend.degree
         if math.comb(d + degree, d) > MOST_TERMS:
             raise InputError(f"{trend} has over {MOST_TERMS:,} terms. Pick fewer columns.")
         self.monomials = [
