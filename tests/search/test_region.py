@@ -122,8 +122,8 @@ def test_given_values_are_kept_exactly_and_checked():
 
 def test_a_recorded_mixture_may_be_rounded():
     region = Region.of(*parts(3, (0, 100), " == 100"))
-    rows = [dict.fromkeys(region.space.names, part) for part in (33.3, 33)]
-    assert region.contains(rows).tolist() == [True, False]
+    rows = [dict.fromkeys(region.space.names, part) for part in (33.3, 33, 32.5)]
+    assert region.contains(rows).tolist() == [True, True, False]
 
 
 @pytest.mark.parametrize("form", [dict, pd.DataFrame, pl.DataFrame])

@@ -20,7 +20,6 @@ from kriglet.regression.prediction import Prediction
 from kriglet.regression.sampling import Draws
 from kriglet.search.constraints import Constraint, Rules
 from kriglet.search.expressions import Compare, conjuncts
-from kriglet.search.region import RECORDED_WITHIN
 from kriglet.search.space import Choice
 from kriglet.study.plan import Goal
 from kriglet.study.study import Study
@@ -28,6 +27,9 @@ from kriglet.study.trial import Trial
 from kriglet.tables.writing import short
 
 Settings = Mapping[Any, Any] | None
+
+# An equation that misses by this share of its terms is met, as far as a picture can show.
+DRAWN_WITHIN = 1e-3
 
 NO_RESULTS = saying("No trial has a result yet, so there is no model to show.")
 BEST, TYPICAL = "the best run's values", "a typical row's values"
@@ -187,7 +189,7 @@ class View:
             values = Rules(space, self._equations).repair(values, movable)[0]
             for j in np.flatnonzero(movable).tolist():
                 rows[:, j] = columns[j].encode(values[:, j])
-        return rows, Rules(space, self.study.region.constraints).hold(values, RECORDED_WITHIN)
+        return rows, Rules(space, self.study.region.constraints).hold(values, DRAWN_WITHIN)
 
     @cached_property
     def _equations(self) -> tuple[Constraint, ...]:

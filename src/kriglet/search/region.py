@@ -27,8 +27,9 @@ POOL, SPREADING_ROUNDS = 256, 6
 NARROW = 1 / 3
 # Plain draws are the last resort, for rules over labels, which no repair can follow.
 LAST_DRAWS = 50_000
-# A recorded mixture, rounded by whoever wrote it down, still counts as meeting its total.
-RECORDED_WITHIN = 1e-3
+# A recorded mixture, rounded by whoever wrote it down, still counts as meeting its total. This is
+# a share of both sides together, and lets 33, 33 and 33 make 100.
+RECORDED_WITHIN = 6e-3
 # Two points this close in every coordinate of `x` are one point.
 SAME_POINT = 1e-9
 
