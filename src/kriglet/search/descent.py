@@ -24,11 +24,14 @@ def minimised(
         value, gradient = loss(flat.reshape(unit.shape) * unit)
         return value, (gradient * unit).ravel()
 
+    low, high = (bound / unit for bound in bounds)
     found, *_ = fmin_l_bfgs_b(
         in_units,
         (start / unit).ravel(),
-        bounds=np.transpose([(bound / unit).ravel() for bound in bounds]),
+        bounds=np.transpose([low.ravel(), high.ravel()]),
         maxfun=evaluations - 1,
         factr=TOLERANCE / np.finfo(float).eps,
     )
-    return found.reshape(unit.shape) * unit
+    found = found.reshape(unit.shape)
+    # Scaling back could leave a point on a bound one rounding error short of it.
+    return np.where(found == low, bounds[0], np.where(found == high, bounds[1], found * unit))
