@@ -46,7 +46,7 @@ def test_a_search_that_forgets_its_memo_makes_the_same_runs(campaign):
 def test_the_start_is_the_centre_and_then_its_surroundings(campaign):
     points = np.array([list(params.values()) for params in campaign(cube(5)).ask(16)])
     assert (points[0] == 0.5).all()
-    assert np.abs(points[:6] - 0.5).max() <= 0.25
+    assert np.abs(points[:6] - 0.5).max() <= 0.3 + 1e-12
     assert (np.ptp(points, axis=0) > 0.7).all()
 
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import linalg, stats
 from scipy.spatial.distance import cdist
 
 from kriglet.search.evidence import Evidence, Runs, most_probable
 from kriglet.search.space import Space
-from kriglet.search.surrogate import MOST_ROWS, fit_surrogate
+from kriglet.search.surrogate import MOST_ROWS, RISE, fit_surrogate
 from kriglet.search.warp import warped
 
 MIXED = Space.of({"a": (0, 1), "kind": ["p", "q", "r"], "b": (0, 1)})
@@ -39,7 +39,7 @@ def test_the_warp_keeps_the_order_and_knows_its_own_jacobian(rng):
 
 def test_the_likelihood_is_that_of_the_differences_between_runs(rng):
     x, y = mixed_runs(rng)
-    evidence = Evidence(Runs(MIXED.labels, x, y, np.zeros(len(y)), 1.0, False))
+    evidence = Evidence(Runs(MIXED.labels, MIXED.gaps, x, y, np.zeros(len(y)), 1.0, False))
     differences = np.diff(np.eye(len(y)), axis=0)
 
     def textbook_loss(theta):
@@ -47,10 +47,14 @@ def test_the_likelihood_is_that_of_the_differences_between_runs(rng):
         K = textbook_covariance(x, np.array(lengthscales), bowl) + noise * np.eye(len(y))
         C, r = differences @ K @ differences.T, differences @ y
         C *= r @ np.linalg.solve(C, r) / len(r)
-        prior = stats.norm(scale=evidence.widths).logpdf(theta).sum()
+        t = theta / evidence.widths
+        # The factor that the lengthscales share is as wide as each one's own.
+        t[:3] = np.linalg.solve(linalg.sqrtm(np.eye(3) + 1), t[:3])
+        prior = stats.t(2, scale=1.5**0.5).logpdf(t[[0, 1, 2, 4]]).sum()
+        prior += stats.norm.logpdf(t[[3, 5, 6]]).sum()
         return -stats.multivariate_normal(cov=C).logpdf(r) - prior
 
-    one, other = -rng.random((2, 7))  # below the medians, where every prior is Gaussian
+    one, other = rng.standard_normal((2, 7))
     change = evidence.loss(one)[0] - evidence.loss(other)[0]
     assert change == pytest.approx(textbook_loss(one) - textbook_loss(other), abs=1e-6)
 
@@ -58,27 +62,32 @@ def test_the_likelihood_is_that_of_the_differences_between_runs(rng):
 @pytest.mark.parametrize(("warp", "known"), [(True, 0.0), (False, 0.0), (False, 0.2)])
 def test_the_gradient_of_the_loss(rng, finite_differences, warp, known):
     x, y = mixed_runs(rng)
-    evidence = Evidence(Runs(MIXED.labels, x, y, known * rng.random(len(y)), 0.8, warp))
+    evidence = Evidence(Runs(MIXED.labels, MIXED.gaps, x, y, known * rng.random(len(y)), 0.8, warp))
     theta = np.array([1.2, -0.3, -0.5, 0.4, 1.0, -1.0, -2.0])
     expected = finite_differences(lambda at: evidence.loss(at)[0], theta)
     np.testing.assert_allclose(evidence.loss(theta)[1], expected, atol=1e-5)
 
 
-def test_predictions_are_the_textbook_ones(rng):
+@pytest.mark.parametrize("rising", [False, True])
+def test_predictions_are_the_textbook_ones(rng, rising):
     x, y = mixed_runs(rng, 30)
-    model = fit_surrogate(MIXED, x[:24], y[:24])
+    model = fit_surrogate(MIXED, x[:24], y[:24], rising=rising)
+    prior = rising * RISE * ((x[:, [0, 2]] - 0.5) ** 2).sum(axis=1) / (2**0.5 / 12)
     K = textbook_covariance(x, model.lengthscales, np.exp(model.solver.kernel.theta[-1]))
     pull = np.linalg.solve(K[:24, :24] + model.noise * np.eye(24), K[:24, 24:]).T
     covariance = K[24:, 24:] - pull @ K[:24, 24:]
     mean, variance = model.predict(x[24:])
-    np.testing.assert_allclose(mean, pull @ model.warp(y[:24]), atol=1e-6)
+    np.testing.assert_allclose(
+        mean - prior[24:], pull @ (model.warp(y[:24]) - prior[:24]), atol=1e-6
+    )
     np.testing.assert_allclose(variance, covariance.diagonal(), atol=1e-6)
     np.testing.assert_allclose(model.covariance(x[24:]), covariance, atol=1e-6)
 
 
 def test_the_gradients_of_a_prediction(rng, finite_differences):
     x, y = mixed_runs(rng)
-    model, at = fit_surrogate(MIXED, x, y).believing(x[:2] * [0.9, 1, 0.9]), mixed_runs(rng, 3)[0]
+    model = fit_surrogate(MIXED, x, y, rising=True).believing(x[:2] * [0.9, 1, 0.9])
+    at = mixed_runs(rng, 3)[0]
     *moments, by_mean, by_variance = model.predict_with_gradient(at)
     np.testing.assert_allclose(moments, model.predict(at), atol=1e-9)
     for i, gradient in enumerate([by_mean, by_variance]):

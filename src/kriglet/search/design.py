@@ -20,7 +20,7 @@ UNLIKE = 0.9
 LABEL_GAP = 1 / 3
 # The first few runs keep to this share of each continuous range. From there they say more about
 # the rest of the region than they would from its edges.
-INNER_RUNS, INNER = 6, 0.5
+INNER_RUNS, INNER = 6, 0.6
 
 
 def starting_point(turn: Turn) -> Array | None:

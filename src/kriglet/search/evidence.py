@@ -23,33 +23,36 @@ from kriglet.solvers.dense import Dense
 
 
 class Belief(NamedTuple):
-    """A log-normal prior, and the factors by which a fit may go below and above its median."""
+    """A prior on a log scale, and the factors by which a fit may go below and above its median."""
 
     median: float
     width: float
     down: float
     up: float
+    heavy_tailed: bool = False
 
 
 # Lengthscales, times √d since points lie that much further apart. Short ones keep the search near
-# what it knows. Two labels are a whole unit apart, so theirs are longer.
-NUMBER, LABEL = Belief(0.18, 0.7, 50, 200), Belief(0.5, 0.7, 50, 200)
-# Above its median a number's prior falls off as this power, not as a Gaussian, so that a few runs
-# are enough to set aside an input that does nothing.
-TAIL = 3.0
+# what it knows. Heavy tails let a few runs set aside an input that does nothing.
+LENGTHSCALE = Belief(0.22, 0.45, 50, 200, heavy_tailed=True)
+# Neighbouring labels or levels are alike, however few they are: their lengthscale's median is at
+# least this many times the gap between them.
+NEIGHBOURS = 1.0
+# The width of a factor that all lengthscales share, so that each input informs the others.
+SHARED = 0.45
 # Small until the runs show a trend, and then free to dwarf the Matérn.
-BOWL = Belief(0.3, 1.0, 100, 1e3)
-# Wide enough for the runs to choose between an exact function and one that is mostly noise.
-NOISE = Belief(1e-3, 4.0, 5e5, 2e4)
+BOWL = Belief(0.2, 1.0, 100, 1e3)
+# A few runs cannot show noise, so some is assumed. The heavy tail lets an exact function shed it.
+NOISE = Belief(0.02, 2.0, 1e7, 1e3, heavy_tailed=True)
 # The lower offset is in units of the median cost, the upper in units of the range. The likelihood
 # grows without end as either nears zero, hence the floors.
-BELOW, ABOVE = Belief(2.0, 1.5, 300, 1e3), Belief(2.7, 1.5, 50, 1e3)
-# A fit starts with this many times the likely noise: from too little, the slope to more is flat.
-FIRST_NOISE = 7.0
-# Its first step is this share of each prior's width, and a factor of e at most.
+BELOW, ABOVE = Belief(5.0, 1.2, 750, 1e3), Belief(2.0, 1.7, 37, 1e3)
+# A heavy tail falls off as this power.
+TAIL = 3.0
+# A fit's first step is this share of each prior's width, and a factor of e at most.
 FIRST_STEP = 0.7
-# It evaluates the likelihood this often, and once more for each input.
-EVALUATIONS = 8
+# It evaluates the likelihood this often, and 1.5 times more for each input.
+EVALUATIONS = 12
 # Added to the noise, as a share of the bowl's variance, so that rounding cannot exceed it.
 ROUNDING = 1e-11
 
@@ -59,6 +62,8 @@ class Runs:
     """What a model is fitted to. Equal contents make equal keys for the memo."""
 
     labels: Array
+    gaps: Array
+    """Between neighbouring values of each input: 1 for labels, 0 for a continuous range."""
     x: Array
     costs: Array
     noise: Array
@@ -69,7 +74,7 @@ class Runs:
 
     @cached_property
     def _key(self) -> tuple[object, ...]:
-        arrays = self.labels, self.x, self.costs, self.noise
+        arrays = self.labels, self.gaps, self.x, self.costs, self.noise
         return *(array.tobytes() for array in arrays), self.reach, self.warp
 
     def __hash__(self) -> int:
@@ -97,14 +102,15 @@ class Evidence:
 
     def __init__(self, runs: Runs) -> None:
         labels, costs = runs.labels, runs.costs
-        self.d, self.numbers, self.warp = len(labels), np.flatnonzero(~labels), runs.warp
+        self.d, self.warp = len(labels), runs.warp
         self.best = float(costs.min())
         self.range = float(costs.max()) - self.best or abs(self.best) or 1.0
         self.y = y = (costs - self.best) / self.range
 
-        beliefs = [*(LABEL if label else NUMBER for label in labels), BOWL, NOISE, BELOW, ABOVE]
-        medians, self.widths, down, up = np.array(beliefs).T
-        medians[: self.d] *= math.sqrt(self.d) * np.where(labels, 1, runs.reach)
+        beliefs = [*[LENGTHSCALE] * self.d, BOWL, NOISE, BELOW, ABOVE]
+        medians, self.widths, down, up, self.heavy_tailed = np.array(beliefs).T
+        lengths = np.maximum(LENGTHSCALE.median * runs.reach, NEIGHBOURS * runs.gaps)
+        medians[: self.d] = math.sqrt(self.d) * lengths
         medians[-2] *= np.sort(y)[len(y) // 2] or y.mean() or 1.0
         self.likely, self.bounds = np.log(medians), (-np.log(down), np.log(up))
 
@@ -148,12 +154,16 @@ class Evidence:
         return value + penalty, pull - gradient
 
     def _prior(self, theta: Array) -> tuple[float, Array]:
-        t = theta / self.widths
-        penalty, long = t * t, self.numbers[t[self.numbers] > 0]
-        stretch = 1 + penalty[long] / TAIL
-        penalty[long] = TAIL * np.log(stretch)
-        t[long] /= stretch
-        return penalty.sum() / 2, t / self.widths
+        t = self._unshared(theta / self.widths)
+        stretch = 1 + self.heavy_tailed * t * t / TAIL
+        penalty = np.where(self.heavy_tailed, TAIL * np.log(stretch), t * t)
+        return penalty.sum() / 2, self._unshared(t / stretch) / self.widths
+
+    def _unshared(self, t: Array) -> Array:
+        """`t` times the inverse root of the prior's correlations, which is its own transpose."""
+        shrink = 1 - (1 + self.d * (SHARED / LENGTHSCALE.width) ** 2) ** -0.5
+        t[: self.d] -= shrink * t[: self.d].sum() / self.d
+        return t
 
 
 @lru_cache(maxsize=16)
@@ -163,14 +173,19 @@ def most_probable(runs: Runs) -> Array:
     start = np.zeros(len(evidence.likely))
     if not evidence.y.any():
         return start
-    start[-3] = math.log(FIRST_NOISE)
     unit = np.minimum(FIRST_STEP * evidence.widths, 1)
-    return minimised(evidence.loss, start, evidence.bounds, unit, EVALUATIONS + evidence.d)
+    evaluations = EVALUATIONS + 3 * evidence.d // 2
+    return minimised(evidence.loss, start, evidence.bounds, unit, evaluations)
 
 
 def with_bowl(x: Array, labels: Array) -> Array:
     """`x` and one more column: the squared distance from the middle of the numbers' ranges."""
     return np.concatenate([x, ((x - 0.5) ** 2 @ ~labels)[:, None]], axis=1)
+
+
+def bowl_spread(numbers: int) -> float:
+    """About the sd of that column over the cube."""
+    return math.sqrt(numbers or 1) / 12
 
 
 def without_bowl(gradient: Array, x: Array, labels: Array) -> Array:
@@ -183,7 +198,7 @@ def _kernel(labels: tuple[bool, ...]) -> Covariance:
     d, numbers = len(labels), [j for j, label in enumerate(labels) if not label]
     m = len(numbers)
     # Over the cube, the tilt and the bowl each have mean 0 and a variance of about 1.
-    origin, scale = [0.5] * m + [m / 12], [math.sqrt(m / 12)] * m + [math.sqrt(m or 1) / 12]
+    origin, scale = [0.5] * m + [m / 12], [math.sqrt(m / 12)] * m + [bowl_spread(m)]
     bowl = Linear(tuple(origin), tuple(scale), columns=[*numbers, d])
     scales = Scales(np.zeros((1, d + 1)), np.array([*labels, False]))
     return (Matern52(columns=range(d)) + bowl).bind(scales)

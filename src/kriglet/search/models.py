@@ -43,16 +43,17 @@ class Models:
             from kriglet.search.custom import fit_custom
 
             return tuple(fit_custom(self.space, history.values, *c, self.gp) for c in columns)
-        # A warp would bend the trade-off between goals.
-        warp = self.warp and len(history.signs) == 1
-        return tuple(self._fit(costs, noise, warp) for costs, noise, _ in columns)
+        # A warp would bend the trade-off between goals, and its ends often lie on the edges.
+        alone = len(history.signs) == 1
+        warp = self.warp and alone
+        return tuple(self._fit(costs, noise, warp, rising=alone) for costs, noise, _ in columns)
 
     @cached_property
     def limits(self) -> dict[int, Surrogate]:
         """By position, for the limits that have been measured."""
         history = self.history
         return {
-            k: self._fit(column, history.limited_noise[:, k])
+            k: self._fit(column, history.limited_noise[:, k], warp=False)
             for k, column in enumerate(history.limited.T)
             if np.isfinite(column).sum() >= FEWEST_RESULTS
         }
@@ -89,10 +90,10 @@ class Models:
             return None
         return float(np.exp(Score(self.limit_terms())(x[None])[0]))
 
-    def _fit(self, results: Array, noise: Array, warp: bool = False) -> Surrogate:
+    def _fit(self, results: Array, noise: Array, warp: bool, rising: bool = False) -> Surrogate:
         rows = np.isfinite(results)
         return fit_surrogate(
-            self.space, self.history.x[rows], results[rows], noise[rows], warp=warp
+            self.space, self.history.x[rows], results[rows], noise[rows], warp=warp, rising=rising
         )
 
 

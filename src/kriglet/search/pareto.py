@@ -11,6 +11,8 @@ from kriglet.search.acquisitions import Gain
 # A near corner fills the front in, and a far one extends it. With a near one alone, a front that
 # bulges away from the best corner stays one point for a long time.
 MARGINS = (1.0, 0.03, 0.03)
+# A front of many points has found its ends, so no margin exceeds this over their number.
+FILLED = 4
 # Points times boxes worked on at once: about what stays in the processor's cache.
 CELLS_AT_ONCE = 100_000
 # By the number of goals, the size of front that leaves up to about 2,000 open boxes.
@@ -56,7 +58,7 @@ def open_boxes(front: Array, reference: Array) -> tuple[Array, Array]:
 
 
 def reference_point(front: Array, spreads: Array, trial: int) -> Array:
-    return front.max(axis=0) + MARGINS[trial % len(MARGINS)] * spreads
+    return front.max(axis=0) + min(MARGINS[trial % len(MARGINS)], FILLED / len(front)) * spreads
 
 
 def front_gain(

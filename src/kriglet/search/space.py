@@ -79,6 +79,11 @@ class Space:
         return np.array([p.size for p in self.parameters.values()], float)
 
     @cached_property
+    def gaps(self) -> Array:
+        """The usual distance in `x` between a value and the next: 1 for labels, 0 if continuous."""
+        return np.where(self.labels, 1, 1 / np.maximum(self.sizes - 1, 1))
+
+    @cached_property
     def bounds(self) -> Array:
         """The lowest `values` and the highest."""
         return np.array([(p.low, p.high) for p in self.parameters.values()], float).T

@@ -18,17 +18,20 @@ from kriglet.search.surrogate import Surrogate, fit_surrogate
 from kriglet.search.turn import Turn
 
 # Even with many parameters, a poor model soon chooses better than an even spread does.
-FEWEST_STARTS, MOST_STARTS = 4, 6
+FEWEST_STARTS, MOST_STARTS = 3, 5
 # One step in this many is wide.
 CYCLE = 3
 # The box reaches as far as this many runs for each number, and at most this share of each range.
 RUNS_IN_BOX, WIDEST_BOX = 2, 0.25
 # With d parameters, the local model has this many times d + 1 runs.
-LOCAL_RUNS = 4
+LOCAL_RUNS = 5
 # It is used while the sd of the noise is under this share of the sd of those runs' results.
 MOST_NOISE = 0.5
 # Its sd is scaled by this. The wide steps explore, so the local ones can afford to be greedy.
-LOCAL_DOUBT = 0.5
+LOCAL_DOUBT = 0.6
+# Without it, the whole model's sd is scaled by this. With few runs or much noise, the box's outer
+# parts say more about where its lowest point lies than its middle does.
+BOX_DOUBT = 1.4
 # A wide step must promise this many sds of the noise. That sends it to where the function differs
 # measurably from the best run, which is where it teaches something.
 WIDE_MARGIN = 0.7
@@ -36,7 +39,7 @@ WIDE_MARGIN = 0.7
 # when the runs in the box differ by less than EXHAUSTED of their lead over the best tenth off it.
 SPOT, EXHAUSTED = 0.02, 3e-3
 # It is too when, of the runs within AROUND, the last PATIENCE + d have set no record.
-AROUND, PATIENCE = 0.5, 10
+AROUND, PATIENCE = 0.5, 14
 # Leaving it takes a model that is this much less sure, and a promise of this many of its sds.
 ESCAPE_DOUBT, ESCAPE_MARGIN = 2.0, 0.3
 
@@ -50,7 +53,7 @@ class Step(NamedTuple):
 
 def starts(space: Space) -> int:
     """How many runs are spread evenly before the model takes over."""
-    return min(max(len(space.names) + 2, FEWEST_STARTS), MOST_STARTS)
+    return min(max(len(space.names) + 1, FEWEST_STARTS), MOST_STARTS)
 
 
 def next_point(turn: Turn) -> Array | None:
@@ -89,7 +92,7 @@ def _step(turn: Turn) -> Step:
         return Step(models, margin=WIDE_MARGIN * math.sqrt(models[0].noise))
     box = _trust_box(turn, distances[in_box[-1]])
     local = _local_model(turn, gaps) if plain else None
-    return Step((local,), box, LOCAL_DOUBT) if local else Step(models, box)
+    return Step((local,), box, LOCAL_DOUBT) if local else Step(models, box, BOX_DOUBT)
 
 
 def _is_exhausted(turn: Turn, away: Array, in_box: Array) -> bool:
@@ -111,14 +114,13 @@ def _model_without_spot(turn: Turn, away: Array) -> Surrogate:
     """It has one run from the spot. A crowd would make it sure that nowhere else can compete."""
     kept = away > SPOT
     kept[np.argmin(away)] = True
-    return fit_surrogate(turn.region.space, turn.x[kept], turn.y[kept])
+    return fit_surrogate(turn.region.space, turn.x[kept], turn.y[kept], rising=True)
 
 
 def _trust_box(turn: Turn, reach: float) -> Box:
     """It narrows by itself as runs gather round the best one, and widens when that moves on."""
     # A parameter with few values may always move by one of them.
-    one_step = 1 / np.maximum(turn.region.space.sizes - 1, 1)
-    radius = np.maximum(min(reach or WIDEST_BOX, WIDEST_BOX), one_step)
+    radius = np.maximum(min(reach or WIDEST_BOX, WIDEST_BOX), turn.region.space.gaps)
     return np.maximum(turn.incumbent - radius, 0), np.minimum(turn.incumbent + radius, 1)
 
 

@@ -7,7 +7,14 @@ from typing import Self
 import numpy as np
 
 from kriglet.arrays import Array
-from kriglet.search.evidence import Evidence, Runs, most_probable, with_bowl, without_bowl
+from kriglet.search.evidence import (
+    Evidence,
+    Runs,
+    bowl_spread,
+    most_probable,
+    with_bowl,
+    without_bowl,
+)
 from kriglet.search.space import Space
 from kriglet.solvers.dense import Dense
 
@@ -18,6 +25,9 @@ MOST_ROWS = 400
 SIGNIFICANT_BITS = 4
 # The noise variance of a result that is taken as exact, as a share of its prior variance.
 EXACT = 1e-9
+# People draw a continuous range round what they think is best. So until the runs say otherwise, a
+# cost is expected to rise towards the edges, by this many sds for each sd of the bowl.
+RISE = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +35,8 @@ class Surrogate:
     labels: Array
     solver: Dense
     weights: Array
+    rise: float
+    """The prior mean, for each unit of squared distance from the middle."""
     noise: float
     """The variance of a measurement, beyond what was told."""
     warp: Callable[[Array], Array]
@@ -38,7 +50,7 @@ class Surrogate:
         """Mean and variance."""
         solver, rows = self.solver, with_bowl(x, self.labels)
         cross = solver.kernel.block(rows, solver.x).values
-        mean, whitened = cross @ self.weights, solver.whiten(cross)
+        mean, whitened = cross @ self.weights + self.rise * rows[:, -1], solver.whiten(cross)
         return mean, np.maximum(solver.kernel.diagonal(rows) - np.vecdot(whitened, whitened), 0)
 
     def predict_with_gradient(self, x: Array) -> tuple[Array, Array, Array, Array]:
@@ -50,9 +62,10 @@ class Surrogate:
         # Of the prior variance, only the bowl's share changes from place to place.
         bowl = solver.kernel.terms[1].block(rows, rows).input_gradient(np.eye(len(x)))
         by_mean = block.input_gradient(self.weights + np.zeros(solved.shape))
+        by_mean[:, -1] += self.rise
         by_variance = 2 * (bowl - block.input_gradient(solved))
         by_mean, by_variance = without_bowl(np.array([by_mean, by_variance]), x, self.labels)
-        return block.values @ self.weights, variance, by_mean, by_variance
+        return block.values @ self.weights + self.rise * rows[:, -1], variance, by_mean, by_variance
 
     def covariance(self, x: Array) -> Array:
         return self.solver.covariance(with_bowl(x, self.labels))
@@ -72,10 +85,12 @@ def fit_surrogate(
     *,
     warp: bool = True,
     reach: float = 1.0,
+    rising: bool = False,
 ) -> Surrogate:
     """`noise` is each row's known sd, and `reach` the share of each range that the rows span.
 
-    Without `warp`, the model's scale is a straight line in `y`.
+    Without `warp`, the model's scale is a straight line in `y`. With `rising`, it expects `y` to be
+    higher towards the edges.
     """
     known = np.zeros(len(y)) if noise is None else noise
     # Known noise is stated on the costs' own scale, and equal costs have no shape to learn.
@@ -83,18 +98,28 @@ def fit_surrogate(
 
     def first(count: int) -> Runs:
         rows = _kept(y[:count])
-        return Runs(space.labels, x[rows], y[rows], known[rows], reach, warp)
+        return Runs(space.labels, space.gaps, x[rows], y[rows], known[rows], reach, warp)
 
     spare = max(len(y).bit_length() - SIGNIFICANT_BITS, 0)
     theta = most_probable(first(len(y) >> spare << spare))
     evidence = Evidence(first(len(y)))
     model = evidence.conditioned(theta)
+    rise = _rise(space) if rising else 0.0
+    # With that taken out, the level of what is left is estimated afresh.
+    rest = model.residuals - rise * model.solver.x[:, -1]
+    level = model.solver.solve(rest).sum() / model.mean_precision
 
     def on_scale(costs: Array) -> Array:
         z = evidence.warped((costs - evidence.best) / evidence.range, theta).z
-        return (z - model.mean) / model.scale
+        return (z - model.mean) / model.scale - level
 
-    return Surrogate(space.labels, model.solver, model.weights, model.noise, on_scale)
+    weights = model.solver.solve(rest - level)
+    return Surrogate(space.labels, model.solver, weights, rise, model.noise, on_scale)
+
+
+def _rise(space: Space) -> float:
+    numbers, continuous = max((~space.labels).sum(), 1), np.isinf(space.sizes).sum()
+    return float(RISE * continuous / numbers / bowl_spread(numbers))
 
 
 def _kept(y: Array) -> Array | slice:
