@@ -3,7 +3,8 @@
     python benchmarks/real_tables.py DATA [--splits 5] [--sets yacht,energy] [--peer-file FILE]
 
 DATA holds NAME.csv, with the result in the last column, and splits/NAME.csv where there are
-standard splits. Sets under 400 rows are scored ten-fold instead.
+standard splits. Sets under 400 rows are scored ten-fold instead. NAME_distinct is a set without
+its copied rows, which would otherwise fall on both sides of a split.
 """
 
 import argparse
@@ -19,20 +20,26 @@ from scipy import stats
 
 import kriglet as kg
 
-SETS = "yacht,energy,concrete,airfoil,wine_red,mcycle,meuse_xy,meuse,power_plant,kin8nm"
+SETS = (
+    "yacht,energy,concrete,airfoil,wine_red,wine_red_distinct,mcycle,meuse_xy,meuse,power_plant,"
+    "kin8nm"
+)
 COLUMNS = {"meuse_xy": ["x", "y", "zinc"], "meuse": ["x", "y", "elev", "dist", "zinc"]}
 MOST_ROWS = 2000
 
 
 def splits(folder, name, count):
-    frame = pd.read_csv(folder / f"{name.removesuffix('_xy')}.csv")
+    file = f"{name.removesuffix('_xy').removesuffix('_distinct')}.csv"
+    frame = pd.read_csv(folder / file)
     table = frame[COLUMNS.get(name, frame.columns)].to_numpy(float)
-    everything, standard = np.arange(len(table)), folder / "splits" / f"{name}.csv"
+    used = (frame.drop_duplicates() if name.endswith("_distinct") else frame).index.to_numpy()
+    standard = folder / "splits" / file
     folds = np.array_split(np.random.default_rng(0).permutation(len(table)), 10)
     if len(table) >= 400 and standard.exists():
         folds = [rows.to_numpy() for _, rows in pd.read_csv(standard).groupby("split").test_row]
     for i, test in enumerate(folds if len(table) < 400 else folds[:count]):
-        train = np.random.default_rng(i).permutation(np.setdiff1d(everything, test))[:MOST_ROWS]
+        train = np.random.default_rng(i).permutation(np.setdiff1d(used, test))[:MOST_ROWS]
+        test = test[np.isin(test, used)]
         yield table[train, :-1], table[train, -1], table[test, :-1], table[test, -1]
 
 
