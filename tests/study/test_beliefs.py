@@ -111,6 +111,13 @@ def test_the_best_meets_the_limits_or_says_that_nothing_does():
     assert study.ask().chance > 0
 
 
+def test_all_the_bounds_reached_share_one_sentence():
+    study = kg.Study({"a": (0, 1), "b": (2, 5)}, maximize="y", seed=0)
+    study.add([{"a": a, "b": b, "y": a - b} for a in (0, 0.5, 1) for b in (2, 3, 5)])
+    [line] = [line for line in study.advice().splitlines() if "can move" in line]
+    assert "a at its upper bound, 1; b at its lower bound, 2." in line
+
+
 def test_the_best_and_the_advice_are_for_what_is_given():
     study = kg.Study(LINE | {"plate": ["a", "b", "c"]}, maximize="y", seed=0)
     for x in np.linspace(0, 1, 6):

@@ -1,6 +1,6 @@
 """Whether to go on, in plain words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -75,7 +75,7 @@ def advise(beliefs: Beliefs, given: Mapping[str, Any] | None) -> Advice:
 
     verdict = _verdict(used_up, promising, trusted, bool(on_bounds))
     return _advice(
-        [verdict, *([] if used_up else [outlook]), *lines, *on_bounds.values()],
+        [verdict, *([] if used_up else [outlook]), *lines, *_beyond(on_bounds)],
         go_on=not used_up and (promising or not trusted),
         gain=gain,
         trusted=trusted,
@@ -149,13 +149,21 @@ def _outlook(
 
 
 def _bounds_reached(beliefs: Beliefs, best: Trial, given: Mapping[str, Any]) -> dict[str, str]:
-    """A sentence for each parameter that is at a bound. Of two values, each would be."""
+    """A phrase for each parameter that is at a bound. Of two values, each would be."""
     space = beliefs.plan.space
     x = space.to_unit(space.encode([best.params]))[0]
     return {
-        name: f"The best has {name} at its {'upper' if place > 0.5 else 'lower'} bound, "
-        f"{p.high if place > 0.5 else p.low:g}. If that bound can move, better may lie beyond it."
+        name: f"{name} at its upper bound, {p.high:g}"
+        if place > 0.5
+        else f"{name} at its lower bound, {p.low:g}"
         for (name, p), place in zip(space.parameters.items(), x, strict=True)
         if not isinstance(p, Choice) and p.size > 2 and name not in given
         if min(abs(place), abs(1 - place)) <= EDGE
     }
+
+
+def _beyond(on_bounds: Mapping[str, str]) -> Iterator[str]:
+    if on_bounds:
+        which = "such a bound" if len(on_bounds) > 1 else "that bound"
+        phrases = "; ".join(on_bounds.values())
+        yield f"The best has {phrases}. If {which} can move, better may lie beyond it."
