@@ -124,6 +124,9 @@ def test_a_length_of_time_is_read_as_days():
     [
         (lambda: kg.RBF(-1), "lengthscale must be a positive"),
         (lambda: kg.RBF(amplitude=np.nan), "amplitude must be"),
+        (lambda: kg.RBF(amplitude=10**400), "amplitude is too far from 1"),
+        (lambda: kg.RBF(1e-320), "lengthscale is too far from 1"),
+        (lambda: kg.GP(mean=-1e308), "mean must be finite, and under"),
         (lambda: kg.RBF() * 2, "give it an amplitude"),
         (lambda: kg.RBF(amplitude=1)([1, 2]), "number for 'lengthscale'"),
         (lambda: kg.RBF([1, 2], amplitude=1)([1, 2]), "2 values of lengthscale for 1 col"),

@@ -25,6 +25,9 @@ Settings: TypeAlias = Setting | tuple[Setting, ...]  # for all columns alike, or
 # The log sd of a default prior: a factor of 20 either way is unremarkable.
 WEAK = 1.5
 
+# No fit gives a setting beyond these, where squares and reciprocals overflow.
+LEAST_SETTING, MOST_SETTING = 1e-300, 1e150
+
 
 def checked(name: str, value: Any, *, zero: bool = False) -> Setting:
     """`value` as a setting. A length of time becomes days."""
@@ -32,8 +35,12 @@ def checked(name: str, value: Any, *, zero: bool = False) -> Setting:
         return value
     if isinstance(value, timedelta | np.timedelta64):
         value = value / np.timedelta64(1, "D").astype("m8[us]")
-    if isinstance(value, Real) and (0 < float(value) < math.inf or (zero and value == 0)):
-        return float(value)
+    if isinstance(value, Real):
+        number: Any = value  # compared before conversion, as an int may be too large for a float
+        if LEAST_SETTING < number < MOST_SETTING or (zero and number == 0):
+            return float(number)
+        if 0 < number < math.inf:
+            raise InputError(f"The {name} is too far from 1 to compute with. Use other units.")
     least = "zero, a positive number" if zero else "a positive number"
     raise InputError(f"The {name} must be {least}, a prior, or left out; it is {value!r}.")
 

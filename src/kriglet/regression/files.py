@@ -13,6 +13,7 @@ from kriglet.arrays import Array
 from kriglet.columns.column import LARGEST, NO_LABEL, Column
 from kriglet.columns.schema import Schema
 from kriglet.errors import InputError, KrigletError
+from kriglet.kernels.settings import LEAST_SETTING, MOST_SETTING
 from kriglet.regression.codec import decode, encode
 from kriglet.regression.data import Data
 from kriglet.regression.gp import GP
@@ -21,8 +22,6 @@ from kriglet.saving import write_atomically
 
 FORMAT = 1
 ARRAYS = "x", "y", "known", "rows", "originals"
-# No fit gives a setting beyond these, where squares and reciprocals overflow.
-LEAST_SETTING, MOST_SETTING = 1e-300, 1e150
 
 
 def save(model: Posterior, path: str | PathLike[str]) -> None:

@@ -14,7 +14,7 @@ from kriglet.errors import InputError
 from kriglet.kernels.algebra import Kernel, require_numbers
 from kriglet.kernels.catalogue import Matern52
 from kriglet.kernels.covariance import Nothing
-from kriglet.kernels.settings import Parameter, Scales, Setting, Written, checked
+from kriglet.kernels.settings import MOST_SETTING, Parameter, Scales, Setting, Written, checked
 from kriglet.regression.data import Data
 from kriglet.regression.noise import Varying
 from kriglet.regression.observation import GAUSSIAN, Likelihood
@@ -81,9 +81,9 @@ class GP(Written):
         if not isinstance(self.noise, Varying):
             self.__dict__["noise"] = checked("noise", self.noise, zero=True)
         if not isinstance(self.mean, Trend | None):
+            if not abs(self.mean) < MOST_SETTING:
+                raise InputError(f"A GP's mean must be finite, and under {MOST_SETTING:g} in size.")
             self.__dict__["mean"] = float(self.mean)
-            if not math.isfinite(self.mean):
-                raise InputError(f"A GP's mean must be finite, not {self.mean}.")
         if self.likelihood and self.likelihood.link and (self.noise or self.transform):
             raise InputError(f"{self.likelihood} takes neither noise nor a transform.")
         if self.likelihood and self.tails and self.tails.df < math.inf:
