@@ -56,11 +56,9 @@ def test_an_old_excel_file_is_read_with_its_dates_merges_and_errors(table_of):
     page.row(2).set_cell_error(3, "#DIV/0!")
     book.save(buffer := io.BytesIO())
     table = table_of(buffer.getvalue(), name="runs.xls")
-    assert [read_column(table, name, None).array.tolist() for name in ("x", "base", "day")] == [
-        [0.25, 0.5],
-        ["None", "None"],
-        [datetime(2024, 1, 1), datetime(2024, 1, 2)],
-    ]
+    x, base, day = (read_column(table, name, None).array for name in ("x", "base", "day"))
+    assert (x.tolist(), base.tolist()) == ([0.25, 0.5], ["None", "None"])
+    assert day.astype("M8[s]").tolist() == [datetime(2024, 1, 1), datetime(2024, 1, 2)]
     with pytest.raises(InputError, match=r"cell D3.*error"):
         read_result(table, "y", campaign=True)
 
