@@ -12,7 +12,6 @@ from kriglet.arrays import Array
 from kriglet.cli import doubts, rules, sheets
 from kriglet.cli.account import give_account
 from kriglet.cli.inputs import Inputs, read_inputs
-from kriglet.cli.mixtures import mixtures
 from kriglet.cli.options import Campaign
 from kriglet.cli.params import assignment, assignments, form_of, parse_given, parse_params
 from kriglet.cli.plan import plan_path, with_plan
@@ -92,7 +91,7 @@ def open_sheet(path: Path, flags: Campaign, shared: list[str] | None = None) -> 
     table = sheets.read(path, flags, [*wanted, *(flags.label or ())], sheets.label_columns(flags))
     sheet = assemble(table, flags, shared)
     give_account(sheet)
-    declared, parts = parse_params(flags.param), sum(mixtures(sheet.inputs.values), ())
+    declared, parts = parse_params(flags.param), sum(sheet.inputs.mixtures, ())
     for name, values in sheet.inputs.values.items():
         # A part's total vouches for it.
         if values.kind == "number" and (name in declared or name not in parts):
@@ -129,24 +128,24 @@ def assemble(table: Table, flags: Campaign, shared: list[str] | None = None) -> 
     )
     doubts.refuse_other_units(table, inputs.values | results, flags)
     doubts.refuse_constrained_results(inputs, names, flags.constraint or [])
-    implied = [] if inputs.candidates else _implied(inputs.values, flags.constraint or [])
+    implied = [] if inputs.candidates else _implied(inputs, flags.constraint or [])
     study = _study(flags, inputs, declared, implied)
     states = _states(table, results, flags.goals)
     _add_runs(study, inputs.values, results, next(iter(noise.values()), None), states)
     return Sheet(table, inputs, results | noise, study, flags, implied)
 
 
-def _implied(inputs: Mapping[str, Values], constraints: list[str]) -> list[str]:
+def _implied(inputs: Inputs, constraints: list[str]) -> list[str]:
     """A rule for each mixture, unless the user has one of their own on its total."""
     summed = [
-        {among(name, inputs) for name in names}
+        {among(name, inputs.values) for name in names}
         for rule in constraints
         for text, names, _ in rules.comparisons(rule)
         if text.count("+") == len(names) - 1 and "*" not in text
     ]
     return [
         f"{' + '.join(map(rules.term, parts))} == {cell_text(total)}"
-        for parts, total in mixtures(inputs).items()
+        for parts, total in inputs.mixtures.items()
         if set(parts) not in summed
     ]
 

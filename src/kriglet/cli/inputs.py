@@ -4,12 +4,14 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from kriglet.arrays import Array
 from kriglet.cli import sheets
+from kriglet.cli.mixtures import mixtures
 from kriglet.cli.options import Campaign, Columns, Sheet
 from kriglet.cli.params import NUMBER, assignment, assignments, form_of, in_percent
 from kriglet.cli.settable import shown
@@ -63,6 +65,10 @@ class Inputs:
     space: dict[str, Parameter]
     ignored: dict[str, str]
     candidates: Candidates | None
+
+    @cached_property
+    def mixtures(self) -> dict[tuple[str, ...], float]:
+        return mixtures(self.values)
 
 
 def read_inputs(
