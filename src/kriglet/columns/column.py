@@ -15,7 +15,7 @@ from kriglet.errors import InputError
 
 # The code of an empty cell among labels, which is a label of its own.
 NO_LABEL = -1
-# Beyond this size, squares overflow.
+# Beyond this size, squares overflow. A larger result stands for infinity, as 1e308 often does.
 LARGEST = 1e100
 # Such as 1,5 and 45%: not read, but not to be taken for labels either.
 LOCAL_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)* ?%?")

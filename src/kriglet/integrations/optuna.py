@@ -19,8 +19,9 @@ from optuna.samplers import BaseSampler, RandomSampler
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
+from kriglet.columns.column import LARGEST
 from kriglet.search.history import History, Run
-from kriglet.search.limits import LARGEST_RESULT, parse_limits
+from kriglet.search.limits import parse_limits
 from kriglet.search.region import Region
 from kriglet.search.space import Choice, Integer, Parameter, Params, Real, Space
 from kriglet.search.suggest import suggest
@@ -140,7 +141,7 @@ class KrigletSampler(BaseSampler):
 
 
 def _usable(value: float) -> bool:
-    return abs(value) <= LARGEST_RESULT
+    return abs(value) <= LARGEST
 
 
 def _shared(trials: Sequence[FrozenTrial]) -> Distributions:

@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from kriglet.columns.column import LARGEST
 from kriglet.errors import InputError
 from kriglet.search import expressions as tree
 from kriglet.search.parsing import parse, texts_of
 from kriglet.search.space import Choice, Space
-
-# No model takes a result beyond this. It stands in for infinity, as sys.float_info.max does.
-LARGEST_RESULT = 1e100
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Limit:
         """The quantity, from a run's parameters and results together. NaN if it has no value."""
         with np.errstate(all="ignore"):
             value = float(self.quantity(_Numbers(known)))
-        return value if abs(value) <= LARGEST_RESULT else math.nan
+        return value if abs(value) <= LARGEST else math.nan
 
     def met(self, known: Mapping[str, Any]) -> bool:
         with np.errstate(all="ignore"):
@@ -65,8 +63,8 @@ def _limit(text: str, comparison: tree.Condition, space: Space) -> Limit:
     if any(isinstance(space.parameters.get(name), Choice) for name in read):
         raise InputError(f"The limit {text!r} names labels. Write it over numbers only.")
     left, right = comparison.left, comparison.right
-    if any(isinstance(s, tree.Constant) and abs(s.value) > LARGEST_RESULT for s in (left, right)):
-        raise InputError(f"The limit {text!r} is beyond {LARGEST_RESULT:g}. Rescale the result.")
+    if any(isinstance(s, tree.Constant) and abs(s.value) > LARGEST for s in (left, right)):
+        raise InputError(f"The limit {text!r} is beyond {LARGEST:g}. Rescale the result.")
     if isinstance(right, tree.Constant):
         return Limit(text, names, left, -math.inf, right.value, comparison)
     if isinstance(left, tree.Constant):

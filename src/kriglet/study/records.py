@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
+from kriglet.columns.column import LARGEST
 from kriglet.errors import InputError
 from kriglet.search import acquisitions
-from kriglet.search.limits import LARGEST_RESULT
 from kriglet.search.parameters import is_label
 from kriglet.search.space import Choice, Integer, Levels, Real, Space
 from kriglet.study.plan import Plan, draw_up
@@ -61,7 +61,7 @@ def check_trial(plan: Plan, trial: Trial) -> None:
         raise ValueError(f"trial {trial.number} holds a value of the wrong kind")
 
 
-def _within(value: Any, size: float = LARGEST_RESULT) -> bool:
+def _within(value: Any, size: float = LARGEST) -> bool:
     return isinstance(value, int | float) and abs(value) <= size
 
 

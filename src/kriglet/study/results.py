@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from kriglet.columns.column import LARGEST
 from kriglet.errors import InputError, listing, unknown
-from kriglet.search.limits import LARGEST_RESULT
 from kriglet.study.plan import Plan
 from kriglet.study.trial import Trial, spell
 
@@ -28,7 +28,7 @@ def finish(
     """
     told = name_results(plan, results, earlier)
     declared = {n: to_number(told[n], f"The result {n!r}") for n in plan.result_names if n in told}
-    measured = {name: value for name, value in declared.items() if abs(value) <= LARGEST_RESULT}
+    measured = {name: value for name, value in declared.items() if abs(value) <= LARGEST}
     goals = [goal.name for goal in plan.goals if goal.name in declared]
     gaps = [name for name in declared if name not in measured and told[name] is not None]
     broken = any(final or not math.isnan(declared[name]) for name in gaps)
@@ -81,7 +81,7 @@ def name_noise(plan: Plan, noise: Any) -> dict[str, float]:
         if name not in names:
             raise unknown("result", name, names)
         sds[name] = to_number(value, f"The noise of {name!r}")
-        if not 0 <= sds[name] <= LARGEST_RESULT:
+        if not 0 <= sds[name] <= LARGEST:
             raise InputError(f"The noise of {name!r} is an sd, of 0 or more, not {value!r}.")
     return sds
 
@@ -105,6 +105,6 @@ def _extra(value: Any) -> float | str:
         number = to_number(value, "")
     except InputError:
         return str(value)
-    if not abs(number) <= LARGEST_RESULT:
+    if not abs(number) <= LARGEST:
         return str(number)
     return value if isinstance(value, int) else number
